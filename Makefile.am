@@ -37,6 +37,7 @@ include src/health/local.mk
 include src/image/local.mk
 include src/image/sources/local.mk
 include src/chos/local.mk
+include src/modules/usage/local.mk
 include src/cray/local.mk
 include src/admission/local.mk
 include src/sandbox/local.mk
