@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 EXTRA_DIST += testsuite/run testsuite/lint testsuite/lib testsuite/commands testsuite/cluster \
-	testsuite/bench testsuite/precompiled.hpp
+	testsuite/bench testsuite/differential testsuite/precompiled.hpp
 
 include testsuite/unit/aprun/local.mk
 include testsuite/unit/basil/local.mk
