@@ -38,14 +38,17 @@ include src/image/local.mk
 include src/image/sources/local.mk
 include src/chos/local.mk
 include src/modules/usage/local.mk
+include src/modules/job/local.mk
 include src/cray/local.mk
 include src/admission/local.mk
 include src/sandbox/local.mk
 include src/aprun/local.mk
+include src/rpm/local.mk
 include src/cli/local.mk
 include src/plugins/local.mk
 include contribs/local.mk
 include contribs/alps-emulator/local.mk
+include contribs/rpm/local.mk
 include etc/local.mk
 include doc/local.mk
 include testsuite/local.mk

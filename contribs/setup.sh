@@ -22,8 +22,9 @@ test_packages=(
     iputils-ping jq libgmock-dev libgtest-dev libmpich-dev librapidcheck-dev libxml2-utils
     mariadb-client-core mariadb-server-core mpich python3 time
     debootstrap libnss-extrausers openssh-client openssh-server
-    attr cpio createrepo-c dnf libcap2-bin mmdebstrap rpm
+    attr clang-14 cpio createrepo-c dnf libcap2-bin libopenmpi-dev mmdebstrap rpm
     acl apt-utils bzip2 gpg gpg-agent skopeo strace systemd umoci xz-utils zstd
+    cmake csh fish ksh r-base-core ruby tcsh zsh
 )
 
 # Lets the builds in different folders, make distcheck's among them, share ccache's entries.
@@ -143,6 +144,8 @@ configure_in() (
     shift
     set -- --prefix="$prefix" --with-slurm-source="$slurm_source" --enable-werror \
         CC='ccache gcc' CXX='ccache g++' "$@"
+    # With both installed, Debian's mpicc is Open MPI's. The tests of the probe need MPICH.
+    if command -v mpicc.mpich >/dev/null; then set -- --with-mpicc=mpicc.mpich "$@"; fi
     [[ -x $top/configure ]] || quietly autoreconf autoreconf --install "$top" || exit
     mkdir -p "$top/build/$name" && cd "$top/build/$name" || exit
     local wanted

@@ -11,3 +11,5 @@ dist_man_MANS += \
 	doc/man/pam_chos.8
 
 dist_man_MANS += doc/man/cairn-image.1
+dist_man_MANS += doc/man/cairn-modules.1
+dist_doc_DATA += doc/modules-setup.md doc/modules-slurm.md

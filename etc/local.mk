@@ -22,3 +22,5 @@ CLEANFILES += etc/cairn-addons.service
 etc/cairn-addons.service: $(srcdir)/etc/cairn-addons.service.in Makefile
 	$(AM_V_GEN)$(MKDIR_P) etc && \
 	    sed 's|@bindir[@]|$(bindir)|' $(srcdir)/etc/cairn-addons.service.in >$@.new && mv $@.new $@
+
+include etc/init/local.mk

@@ -138,7 +138,8 @@ void share_host(Layout& layout, const Site& site) {
     }
     for (const auto& path : std::initializer_list<std::string>{
              "/etc/localtime", "/var/log/lastlog", "/var/log/wtmp", "/var/run", "/var/spool/cairn",
-             cairn.plugins, site.config_file, site.list_file, site.list_file + ".conf"}) {
+             cairn.plugins, cairn.data, site.config_file, site.list_file,
+             site.list_file + ".conf"}) {
         layout.share(path);
     }
 

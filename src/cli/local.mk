@@ -16,7 +16,8 @@ cairn_LDADD = src/cli/libcli.la src/common/libcommon.la
 
 pkglibexec_PROGRAMS += cairn-sandbox
 cairn_sandbox_SOURCES = src/cli/sandbox.cpp
-cairn_sandbox_LDADD = src/cli/libcli.la src/sandbox/libsandbox.la src/chos/libchos.la $(CRAY_LIBS)
+cairn_sandbox_LDADD = src/cli/libcli.la src/sandbox/libsandbox.la src/chos/libchos.la \
+	src/modules/usage/libusage.la $(CRAY_LIBS)
 
 pkglibexec_PROGRAMS += cairn-basil
 cairn_basil_SOURCES = src/cli/basil.cpp src/cli/basil_report.cpp src/cli/basil_report.hpp
@@ -83,3 +84,8 @@ cairn_image_SOURCES = \
 	src/cli/image_store.cpp src/cli/image_store.hpp
 cairn_image_LDADD = src/cli/libcli.la src/common/libjson.la src/image/sources/libsources.la \
 	$(IMAGE_LIBS)
+
+pkglibexec_PROGRAMS += cairn-modules
+cairn_modules_SOURCES = src/cli/modules.cpp
+cairn_modules_LDADD = src/cli/libcli.la src/modules/usage/libreport.la $(MODULE_JOB_LIBS) \
+	src/common/libjson.la src/common/libcommon.la

@@ -16,6 +16,7 @@
 #include "common/process.hpp"
 #include "common/text.hpp"
 #include "libasil/client.hpp"
+#include "modules/usage/settings.hpp"
 #include "sandbox/daemons.hpp"
 #include "sandbox/namespaces.hpp"
 
@@ -100,6 +101,7 @@ void report_faults() {
     cli::report_errors("cairn sandbox: warning", [&] {
         basil::client_options(config);
         chos::load_site(config);
+        modules::site_settings(config);
         return 0;
     });
     if (config.has_section("check")) {

@@ -20,6 +20,8 @@ struct Installation {
     std::string slurm_plugins;
     /// libslurm's name for dlopen
     std::string slurm_library;
+    /// Examples, and the start-up files of `module`
+    std::string data;
 };
 
 const Installation& installation();

@@ -29,4 +29,4 @@ src/installation_paths.h: Makefile
 	    VERSION '$(VERSION)' BINDIR '$(bindir)' LIBEXECDIR '$(pkglibexecdir)' \
 	    PLUGINDIR '$(plugindir)' SLURM_CONFIG_DIR '$(SLURM_CONFIG_DIR)' \
 	    SLURM_PLUGIN_DIR '$(SLURM_PLUGIN_DIR)' SLURM_LIBRARY '$(SLURM_LIBRARY)' \
-	    >$@.new && mv $@.new $@
+	    DATADIR '$(pkgdatadir)' >$@.new && mv $@.new $@

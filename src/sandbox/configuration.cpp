@@ -197,6 +197,7 @@ std::string plugstack_conf(const Options& options, const Folder& folder) {
     require(!options.check_config.empty(), "check");
     require(!options.chos.empty(), "chos");
     require(!options.chos.empty(), "chos_join");
+    require(true, "modules");
     return text_of(lines);
 }
 

@@ -9,7 +9,7 @@ export CAIRN_TEST_DATA=${CAIRN_TEST_DATA:-$top/../shared/data}
 export PATH=$CAIRN_PREFIX/bin:$PATH
 # No test may read the machine's own cairn.conf, or take itself for a part of a job.
 unset "${!SLURM@}" "${!SBATCH_@}" "${!SALLOC_@}" CAIRN_CONF CAIRN_SANDBOX CHOS
-export SLURM_CONF=/nonexistent/slurm.conf CAIRN_SYSLOG=no
+export SLURM_CONF=/nonexistent/slurm.conf CAIRN_SYSLOG=no CAIRN_USAGE=no
 
 # fail MESSAGE
 fail() {

@@ -17,18 +17,23 @@ constexpr std::array<std::string_view, 3> occasion_names{"load", "logout", "job"
 /// The end of the year 9999.
 constexpr std::int64_t latest_time = 253'402'300'799;
 
-/// With `=` encoded, no value can look like the start of an entry.
-std::string encoded(std::string_view text) {
-    static const std::string special = [] {
-        std::string bytes = "=";
+/// Every byte but those of printable ASCII.
+const std::string& unprintable_bytes() {
+    static const std::string all = [] {
+        std::string bytes;
         for (int byte = 0; byte <= 0xff; ++byte) {
-            if (byte <= ' ' || byte > '~') {
+            if (byte < ' ' || byte > '~') {
                 bytes += static_cast<char>(byte);
             }
         }
         return bytes;
     }();
-    return percent_encode(text, special);
+    return all;
+}
+
+/// With `=` encoded, no value can look like the start of an entry.
+std::string encoded(std::string_view text) {
+    return percent_encode(text, "= " + unprintable_bytes());
 }
 
 /// The last entry of a line, from its version on. One before it was cut short by a full disk.
@@ -42,6 +47,10 @@ std::optional<std::string_view> last_entry(std::string_view line) {
 }
 
 }  // namespace
+
+std::string printable(std::string_view text) {
+    return percent_encode(text, unprintable_bytes());
+}
 
 std::string_view occasion_name(Occasion occasion) {
     return occasion_names.at(static_cast<std::size_t>(occasion));

@@ -22,6 +22,10 @@ struct UsageEntry {
     Use use;
 };
 
+/// An entry's text, which its user chose, made safe for a terminal: %XX for all but printable
+/// ASCII.
+std::string printable(std::string_view text);
+
 std::string_view occasion_name(Occasion occasion);
 std::optional<Occasion> occasion_named(std::string_view name);
 

@@ -14,6 +14,7 @@
 #include "common/account.hpp"
 #include "common/deadline.hpp"
 #include "common/isolation.hpp"
+#include "common/text.hpp"
 #include "modules/usage/settings.hpp"
 #include "modules/usage/sinks.hpp"
 
@@ -101,6 +102,10 @@ void write_entries(const SiteSettings& settings, const std::vector<UsageEntry>& 
 
 void record_usage(Occasion occasion, const std::vector<Use>& uses) noexcept {
     try {
+        const char* const wanted = std::getenv(usage_switch);
+        if (wanted != nullptr && !parse_boolean(wanted).value_or(true)) {
+            return;
+        }
         const auto candidates = config_candidates();
         if (uses.empty() || known_to_be_off(occasion, candidates)) {
             return;

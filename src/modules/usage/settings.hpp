@@ -13,6 +13,9 @@
 
 namespace cairn::modules {
 
+/// While this variable is "no", nothing is recorded: a trial of a modulefile is no use of it.
+inline constexpr const char* usage_switch = "CAIRN_USAGE";
+
 /// The defaults are those of a site without the section.
 struct SiteSettings {
     /// When usage is recorded.

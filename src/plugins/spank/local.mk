@@ -27,3 +27,10 @@ plugin_LTLIBRARIES += spank_chos_join.la
 spank_chos_join_la_SOURCES = src/plugins/spank/chos_join.cpp
 spank_chos_join_la_LDFLAGS = $(PLUGIN_LDFLAGS)
 spank_chos_join_la_LIBADD = src/plugins/spank/libhook.la src/chos/libchos.la src/common/libcommon.la
+
+plugin_LTLIBRARIES += spank_modules.la
+spank_modules_la_SOURCES = src/plugins/spank/modules.cpp src/plugins/spank/modules.hpp \
+	src/plugins/spank/modules_client.cpp src/plugins/spank/modules_task.cpp
+spank_modules_la_LDFLAGS = $(PLUGIN_LDFLAGS)
+spank_modules_la_LIBADD = src/plugins/spank/libhook.la $(MODULE_JOB_LIBS) src/chos/libchos.la \
+	src/common/libcommon.la
