@@ -157,8 +157,10 @@ END
 
 @test "under mpiexec, a site's own probe finds the node that spoils a collective or cannot start" {
     build_faults
-    mpicc -O2 -o probe "$CAIRN_PREFIX/share/cairn/mpi_probe.c"
-    clck "<global_configuration><mpi-path>/usr</mpi-path><mpi-probe>$PWD/probe</mpi-probe>
+    mpicc.mpich -O2 -o probe "$CAIRN_PREFIX/share/cairn/mpi_probe.c"
+    # The system's mpiexec may be Open MPI's.
+    install -D /dev/stdin mpich/bin/mpiexec <<<$'#!/bin/sh\nexec mpiexec.mpich "$@"'
+    clck "<global_configuration><mpi-path>$PWD/mpich</mpi-path><mpi-probe>$PWD/probe</mpi-probe>
         <network><fabric name='on' enabled='on'>$(device crash:n3)</fabric>
         <fabric name='off' enabled='off'>$(device crash:n1)</fabric></network></global_configuration>
         <exclude_module>ping</exclude_module>

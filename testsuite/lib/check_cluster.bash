@@ -9,7 +9,7 @@ clck() {
         '<exclude_module>process_check</exclude_module><exclude_module>clean_ipc</exclude_module>' >clck.xml
 }
 
-build_faults() { mpicc -shared -fPIC -o faults.so "$top/testsuite/lib/check_cluster_faults.c"; }
+build_faults() { mpicc.mpich -shared -fPIC -o faults.so "$top/testsuite/lib/check_cluster_faults.c"; }
 
 # device KIND:NODE: a <device> on which that node has that fault.
 device() { echo "<device options='-genv LD_PRELOAD $PWD/faults.so -genv FAULT $1'>${1%:*}</device>"; }
