@@ -10,6 +10,7 @@ include testsuite/unit/cray/local.mk
 include testsuite/unit/health/local.mk
 include testsuite/unit/image/local.mk
 include testsuite/unit/image_sources/local.mk
+include testsuite/unit/module_jobs/local.mk
 
 # `make check` runs the unit tests. The others need an installed build: see testsuite/run.
 TESTS = $(check_PROGRAMS)

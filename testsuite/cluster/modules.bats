@@ -49,9 +49,9 @@ END
     modulefile "$MODULEPATH/odd/1.lua" "setenv('ODD', 'a\"b \$(c)\\nd=%s')" 'unsetenv("GONE")' 'LmodMessage("hello")'
     bash -c '. "$1"; module load gcc/12 openmpi; module save mine' - "$init/bash"
     start_cluster --nodes 2
-    GONE=here run -0 srun -n2 --modules=' @mine, odd' sh -c 'echo "$MPI $ODD$GONE"'
-    equal "$(grep -c hello <<<"$output")" 1
-    has $'for-gcc12 a"b $(c)\nd=%s\nfor-gcc12'
+    GONE=here run -0 srun -n2 --modules=' @mine, odd' sh -c 'echo "$MPI $ODD$GONE" >$SLURM_PROCID.out'
+    equal "$output" hello
+    equal "$(cat 0.out 1.out)" "$(repeated 2 $'for-gcc12 a"b $(c)\nd=%s')"
     prints for-gcc12 srun --export=NONE --modules=@mine printenv MPI
     prints $'13\n13' srun --modules=gcc/13 -N1 : -N1 printenv GCC
     run -1 srun --modules=gcc/13 -N1 : --modules=gcc/12 -N1 true
@@ -90,6 +90,9 @@ END
     grep -q 'the task did not run.*not on a node' job.out
     run -1 srun --export=ALL,SLURM_SPANK_MODULES=-x touch ran
     has '"-x" is no name'
+    echo 'trial = no' >>"$CAIRN_SANDBOX/cairn.conf"
+    run -1 salloc --modules=nowhere srun touch ran
+    has 'the task did not run: cannot load "nowhere"'
     [[ ! -e ran ]]
     eventually prints idle node_state nid00001
 }

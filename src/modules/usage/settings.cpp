@@ -42,7 +42,7 @@ std::set<Occasion> recorded_occasions(const ConfigSection& section) {
 SiteSettings site_settings(const Config& config) {
     SiteSettings settings;
     const auto section = config.section(
-        "modules", {"record", "spool", "syslog", "syslog_socket", "all_jobs", "timeout"});
+        "modules", {"record", "spool", "syslog", "syslog_socket", "all_jobs", "trial", "timeout"});
     if (!section) {
         return settings;
     }
@@ -55,6 +55,7 @@ SiteSettings site_settings(const Config& config) {
         settings.occasions.clear();
     }
     settings.all_jobs = section->boolean("all_jobs").value_or(settings.all_jobs);
+    settings.trial = section->boolean("trial").value_or(settings.trial);
     settings.timeout = section->duration("timeout").value_or(settings.timeout);
     return settings;
 }

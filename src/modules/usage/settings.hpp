@@ -26,6 +26,8 @@ struct SiteSettings {
     std::optional<std::string> syslog_socket;
     /// Whether a job without --modules is recorded too.
     bool all_jobs = false;
+    /// Whether sbatch, salloc and srun load the list of --modules on the submitting machine.
+    bool trial = true;
     /// For loading the modules of --modules.
     std::chrono::milliseconds timeout = std::chrono::seconds{60};
 };

@@ -109,7 +109,7 @@ void forget_enclosing_job() {
 void accept(spank_t spank, const JobRequest& request, const std::string& config_file) {
     require_chos_first();
     const Config config = Config::load(config_file);
-    const auto timeout = modules::site_settings(config).timeout;
+    const auto settings = modules::site_settings(config);
     const Places places = possible_places(config);
     forget_enclosing_job();
     send_to_job(spank, request_variable, request.text());
@@ -117,15 +117,15 @@ void accept(spank_t spank, const JobRequest& request, const std::string& config_
         send_to_job(spank, search_path_variable, path);
     }
     const bool is_salloc = std::string_view{program_invocation_short_name}.starts_with("salloc");
-    if (is_salloc && places.names == std::set<std::string>{""}) {
-        load_into_salloc(request, timeout);
+    if (settings.trial && is_salloc && places.names == std::set<std::string>{""}) {
+        load_into_salloc(request, settings.timeout);
         return;
     }
-    try_request(request, places, timeout);
+    if (settings.trial) {
+        try_request(request, places, settings.timeout);
+    }
     if (is_salloc) {
-        slurm_info(
-            "modules: only the tasks of srun will have them, since salloc's own command may run "
-            "in another OS environment");
+        slurm_info("modules: only the tasks of srun will have them, and not salloc's own command");
     }
 }
 
