@@ -47,14 +47,12 @@ Json json_list(const std::vector<std::string>& texts) {
     return list;
 }
 
-void print_outcome(const rpm::Build& build, const rpm::Outcome& outcome) {
+std::string describe(const rpm::Build& build, const rpm::Outcome& outcome) {
     if (outcome.fault.empty()) {
-        fmt::print("{}: built {}\n", build.label(), join(outcome.rpms, " "));
-    } else {
-        fmt::print("{}: FAILED: {}{}\n", build.label(), outcome.fault,
-                   outcome.log.empty() ? "" : "; see " + outcome.log);
+        return fmt::format("{}: built {}\n", build.label(), join(outcome.rpms, " "));
     }
-    std::fflush(stdout);
+    return fmt::format("{}: FAILED: {}{}\n", build.label(), outcome.fault,
+                       outcome.log.empty() ? "" : "; see " + outcome.log);
 }
 
 void print_json(const std::vector<rpm::Build>& builds, const Outcomes& outcomes) {
@@ -86,30 +84,32 @@ void catch_signals() {
 void build_all(const rpm::Matrix& matrix, const Arguments& arguments, Outcomes& outcomes) {
     const auto& builds = matrix.builds();
     std::atomic<std::size_t> next = 0;
-    std::atomic<std::size_t> finished = 0;
-    std::mutex printing;
+    std::mutex mutex;
+    std::vector<std::string> unreported;
     const auto work = [&](const std::stop_token& stop) {
         for (std::size_t i = next++; i < builds.size() && stop_signal == 0; i = next++) {
             if (::isatty(STDERR_FILENO) != 0) {
                 std::fprintf(stderr, "[%zu/%zu] building %s\n", i + 1, builds.size(),
                              builds[i].packages.front().c_str());
             }
-            const rpm::Outcome& outcome = outcomes[i].emplace(matrix.run(builds[i], stop));
-            if (const std::scoped_lock lock{printing}; !arguments.json) {
-                cli::report_errors("cairn rpm", [&] {
-                    print_outcome(builds[i], outcome);
-                    return 0;
-                });
-            }
-            ++finished;
+            rpm::Outcome outcome = matrix.run(builds[i], stop);
+            const std::scoped_lock lock{mutex};
+            unreported.push_back(describe(builds[i], outcome));
+            outcomes[i] = std::move(outcome);
         }
     };
     catch_signals();
     // As it ends, each thread is told to stop, which kills its rpmbuild.
     std::vector<std::jthread> workers(static_cast<std::size_t>(arguments.jobs.value_or(1)));
     std::generate(workers.begin(), workers.end(), [&] { return std::jthread{work}; });
-    while (finished < builds.size() && stop_signal == 0) {
+    for (std::size_t finished = 0; finished < builds.size() && stop_signal == 0;) {
         std::this_thread::sleep_for(std::chrono::milliseconds{20});
+        const std::scoped_lock lock{mutex};
+        finished += unreported.size();
+        if (!arguments.json) {
+            write_all(STDOUT_FILENO, join(unreported, ""), "standard output");
+        }
+        unreported.clear();
     }
 }
 

@@ -51,6 +51,20 @@ std::vector<std::string> known_flags(const std::vector<std::string>& lists,
     return flags;
 }
 
+/// Such a build would be reported without its compiler or MPI.
+void refuse_defined_flags(const std::vector<std::string>& defines,
+                          const std::vector<Toolchain>& rows, std::string_view option) {
+    for (const auto& define : defines) {
+        const auto words = split_words(define);
+        for (const auto& row : rows) {
+            if (!words.empty() && words.front() == "is_" + row.flag) {
+                throw UsageError{fmt::format("the matrix sets is_{0} itself; choose with {1} {0}",
+                                             row.flag, option)};
+            }
+        }
+    }
+}
+
 /// rpm expands macros in a path, at some places twice, so no escape would keep it text.
 void refuse_macros(const std::string& path) {
     if (path.find('%') != std::string::npos) {
@@ -123,6 +137,8 @@ Matrix::Matrix(Request request, const std::string& includes) : request_{std::mov
     table_ = read_table(request_.table.empty() ? find_table(folder_) : request_.table);
     request_.compilers = known_flags(request_.compilers, table_.compilers, "compiler", table_);
     request_.mpis = known_flags(request_.mpis, table_.mpis, "MPI", table_);
+    refuse_defined_flags(request_.defines, table_.compilers, "--compiler");
+    refuse_defined_flags(request_.defines, table_.mpis, "--mpi");
     choose_folder(includes);
 
     auto query = command("rpm", {});

@@ -7,7 +7,7 @@ load ../lib/rpm
 
 # Each test starts from a copy of a site that has its compilers and MPIs installed.
 setup_file() {
-    [[ $CAIRN_PREFIX$top$module_init$BATS_FILE_TMPDIR != */opt/* ]] || skip "the tests hide /opt"
+    [[ :$CAIRN_PREFIX:$module_init:$BATS_FILE_TMPDIR != *:/opt/* ]] || skip "the tests hide /opt"
     enter_site "$BATS_FILE_TMPDIR/site"
     cp "$scheme"/{*.spec,toolchains.conf} .
     ln -s "$scheme"/{*.inc,macros.cairn} .
@@ -211,6 +211,8 @@ END
     equal "$(jq -c '.builds[] | [.compiler, .packages, .status]' <<<"$output")" '[null,["greet-1.0"],"planned"]'
     run -2 cairn rpm matrix --mpi mpich example-compiler.spec
     has "has no build with mpich"
+    run -2 cairn rpm matrix -D 'is_mpich 1' example-mpi.spec
+    has "choose with --mpi mpich"
     run -2 cairn rpm matrix --compiler gcc13 example-mpi.spec
     has 'has no compiler "gcc13"; did you mean "gcc12"?'
     equal "$(find "$HOME" -name '*.rpm' -o -name '*.log')" ""
