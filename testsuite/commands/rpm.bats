@@ -5,9 +5,11 @@
 load ../lib/common
 load ../lib/rpm
 
+needs_opt() { [[ :$CAIRN_PREFIX:$module_init:$BATS_FILE_TMPDIR == *:/opt/* ]]; }
+
 # Each test starts from a copy of a site that has its compilers and MPIs installed.
 setup_file() {
-    [[ :$CAIRN_PREFIX:$module_init:$BATS_FILE_TMPDIR != *:/opt/* ]] || skip "the tests hide /opt"
+    if needs_opt; then return; fi
     enter_site "$BATS_FILE_TMPDIR/site"
     cp "$scheme"/{*.spec,toolchains.conf} .
     ln -s "$scheme"/{*.inc,macros.cairn} .
@@ -19,6 +21,7 @@ setup_file() {
 }
 
 setup() {
+    if needs_opt; then skip "these tests hide /opt"; fi
     cp -a "$BATS_FILE_TMPDIR/site" "$BATS_TEST_TMPDIR"
     enter_site "$BATS_TEST_TMPDIR/site"
 }
