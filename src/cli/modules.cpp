@@ -153,7 +153,7 @@ void declare(cli::Command& root, Arguments& arguments) {
     root.subcommand({"usage", "Show who used which module, or what nobody has used",
                      "cairn modules usage --since 30d gcc\n"
                      "cairn modules usage --unused --log /var/log/syslog"})
-        .option("names", arguments.filter.names, "NAME", "Only these modules, in any version")
+        .option("name", arguments.filter.name, "NAME", "Only this module, or its versions")
         .option("--since", arguments.since, "WHEN",
                 "Only from this date or age on: 2026-01-31, 30d")
         .option("--user", arguments.filter.users, "NAME", "Only this user; may be repeated")

@@ -62,7 +62,7 @@ END
     load_modules app
     SLURM_JOB_ID=7 load_modules app gcc/12
     eventually prints "app/1 $me 2 0 1"$'\n'"gcc/12 $me 1 0 1"$'\n'"zlib/1 $me 2 0 1" rows
-    prints "app/1 $me 2 0 1" rows --direct app zlib
+    prints "app/1 $me 2 0 1"$'\n'"gcc/12 $me 1 0 1" rows --direct
     equal "$(stat -c %a spool/*)" 600
 }
 
@@ -202,7 +202,7 @@ gcc/13  bob    1      0        1     1970-01-03"
     ln -s /dev/zero spool/link.usage
     truncate -s 2G spool/huge.usage
     run -1 timeout 20 cairn modules usage
-    has "a.usage:1: the entry ends before module="
+    has "a.usage:1: the entry ends before file="
     has 'a.usage:2: an entry of version "2"'
     has "a.usage:4: this is no entry"
     has "pipe%1B.usage: not a plain file"

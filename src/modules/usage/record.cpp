@@ -56,8 +56,11 @@ std::vector<UsageEntry> entries_for(Occasion occasion, const std::vector<Use>& u
 /// Runs `body` in a child that nobody has to wait for: it holds none of the caller's descriptors,
 /// is out of reach of the terminal, and dies of an alarm if it gets stuck.
 pid_t start_writer(const auto& body) {
+    // At a logout, the terminal may hang up before the child has left its session.
+    const auto on_hangup = std::signal(SIGHUP, SIG_IGN);
     const pid_t child = ::fork();
     if (child != 0) {
+        std::signal(SIGHUP, on_hangup);
         return child;
     }
     ::setsid();

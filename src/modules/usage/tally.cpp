@@ -48,9 +48,7 @@ std::int64_t parse_since(std::string_view text, std::int64_t now) {
 
 bool UsageFilter::admits_name(std::string_view full_name) const {
     const std::string path = std::string{full_name} + '/';
-    return names.empty() || std::any_of(names.begin(), names.end(), [&](const std::string& name) {
-               return path.starts_with(name.ends_with('/') ? name : name + '/');
-           });
+    return name.empty() || path.starts_with(name.ends_with('/') ? name : name + '/');
 }
 
 bool UsageFilter::admits(const UsageEntry& entry) const {

@@ -18,12 +18,12 @@ namespace cairn::modules {
 /// seconds since 1970. Throws a UsageError.
 std::int64_t parse_since(std::string_view text, std::int64_t now);
 
-/// An empty list stands for all.
+/// What is empty stands for all.
 struct UsageFilter {
     std::int64_t since = 0;
     std::vector<std::string> users;
-    /// Full names, or the folders above them: "gcc" stands for "gcc/12" too.
-    std::vector<std::string> names;
+    /// A full name, or a folder above it: "gcc" stands for "gcc/12" too.
+    std::string name;
     /// Leaves out what another modulefile loaded.
     bool only_direct = false;
 
