@@ -24,5 +24,5 @@ testsuite/precompiled.hpp.gch: testsuite/precompiled.hpp Makefile
 unit-tests: $(check_PROGRAMS)
 list-unit-tests:
 	@printf '%s\n' $(check_PROGRAMS)
-lint-flags: src/installation_paths.h
+lint-flags: src/installation_paths.h $(EMBEDDED_TEXTS)
 	@printf '%s\n' $(AM_CPPFLAGS) $(SLURM_CPPFLAGS)
