@@ -52,18 +52,23 @@ END
     GONE=here run -0 srun -n2 --modules=' @mine, odd' sh -c 'echo "$MPI $ODD$GONE" >$SLURM_PROCID.out'
     equal "$output" hello
     equal "$(cat 0.out 1.out)" "$(repeated 2 $'for-gcc12 a"b $(c)\nd=%s')"
-    prints for-gcc12 srun --export=NONE --modules=@mine printenv MPI
+    add_alice
+    cp -r .config "$scratch/alice"
+    prints for-gcc12 as_alice srun --export=NONE --modules=@mine printenv MPI
     prints $'13\n13' srun --modules=gcc/13 -N1 : -N1 printenv GCC
     run -1 srun --modules=gcc/13 -N1 : --modules=gcc/12 -N1 true
     has "give --modules once"
     cat >job <<'END'
 #!/bin/bash
-srun /usr/bin/printenv GCC
+srun /usr/bin/printenv MPI
 module purge
 salloc --quiet -N1 sh -c 'echo "${GCC-none} ${SLURM_SPANK_MODULES-none}"'
 END
-    batch COMPLETED -o job.out --export=NONE --modules=gcc/12 job
-    equal "$(cat job.out)" $'12\nnone none'
+    # The job must not find this one, which only the submitter's compiler offers.
+    modulefile "$scratch/tree/gcc13/openmpi/5.lua" 'setenv("MPI", "wrong")'
+    eval "$("$lmod" bash load gcc/13)"
+    await_job "$(as_alice sbatch --parsable -o job.out --export=NONE --modules=gcc/12,openmpi job)" COMPLETED
+    equal "$(cat job.out)" $'for-gcc12\nnone none'
 }
 
 @test "a bad list is refused at submission; a failure on a node fails the job and not the node" {
@@ -109,8 +114,8 @@ END
     run -0 as_nobody srun --chos=sl5 --modules=old,tcl sh -c 'echo "$OLD $TCL"; . "$BASH_ENV"; ml gcc/12; echo $GCC'
     equal "$output" "$release 1"$'\n12'
     grep -q 'event=job user=nobody .* module=old/5 ' spool/*
-    prints "$release" as_nobody salloc --chos=sl5 --modules=old printenv OLD
-    prints "$release" as_nobody srun --partition=aged --modules=old printenv OLD
+    prints "$release" as_nobody salloc --chos=sl5 --modules=old sh -c 'echo "$OLD"'
+    prints "$release" as_nobody srun --partition=aged --modules=old sh -c 'echo "$OLD"'
     run -1 as_nobody sbatch --chos=sl5 --modules=new --wrap true
     has 'in sl5, cannot load "new"'
     run -1 as_nobody sbatch --chos=local --modules=old --wrap true

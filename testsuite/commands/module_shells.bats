@@ -131,7 +131,7 @@ END
         [[ $shell != bash ]] || prepare='shopt -s expand_aliases'
         [[ $shell != fish ]] || calls=(greet) expected='hello  there'
         run --separate-stderr in_shell "$shell" "$prepare" 'module load tools' "${calls[@]}" \
-            'module unload tools' "${calls[@]}"
+            'module unload tools' "${calls[@]}" true
         equal "$output" "$expected"
         [[ $stderr == *greet* ]]
         (

@@ -105,6 +105,19 @@ Loaded load_request(const JobRequest& request, Variables variables,
     return loaded;
 }
 
+std::string own_search_path(Variables variables, std::chrono::milliseconds timeout) {
+    if (!variables["LOADEDMODULES"].empty()) {
+        ProcessSpec spec{.argv = {lmod_command(), "env0", "--force", "purge"}, .timeout = timeout};
+        spec.environment = entries_of(variables);
+        const ProcessResult purge = run_process(spec);
+        const auto changes = purge.succeeded() ? decode_changes(purge.output) : VariableChanges{};
+        if (const auto path = changes.find("MODULEPATH"); path != changes.end()) {
+            return path->second.value_or("");
+        }
+    }
+    return variables["MODULEPATH"];
+}
+
 void record_job_usage(Variables variables, const std::string& config_file) {
     if (variables["LOADEDMODULES"].empty()) {
         return;

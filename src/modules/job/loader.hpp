@@ -40,6 +40,9 @@ Loaded load_request(const JobRequest& request, Variables variables,
                     std::chrono::milliseconds timeout,
                     const std::vector<std::string>& launcher = {});
 
+/// MODULEPATH without the folders that the loaded modules have added to it.
+std::string own_search_path(Variables variables, std::chrono::milliseconds timeout);
+
 /// Records the modules that are loaded in `variables` as a job's, as `config_file` asks.
 void record_job_usage(Variables variables, const std::string& config_file);
 

@@ -14,7 +14,7 @@ namespace cairn::spank {
 /// The list of --modules, for the nodes and a job's later steps. Its name makes it survive
 /// --export=NONE, and so do those of the next two.
 inline constexpr const char* request_variable = "SLURM_SPANK_MODULES";
-/// The submitter's MODULEPATH, for a job that has none.
+/// The submitter's MODULEPATH, for a job that does not inherit it.
 inline constexpr const char* search_path_variable = "SLURM_SPANK_MODULES_PATH";
 /// The job and the list whose usage has been recorded.
 inline constexpr const char* recorded_variable = "SLURM_MODULES_RECORDED";

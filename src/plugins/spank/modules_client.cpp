@@ -113,9 +113,8 @@ void accept(spank_t spank, const JobRequest& request, const std::string& config_
     const Places places = possible_places(config);
     forget_enclosing_job();
     send_to_job(spank, request_variable, request.text());
-    if (const char* const path = std::getenv("MODULEPATH")) {
-        send_to_job(spank, search_path_variable, path);
-    }
+    send_to_job(spank, search_path_variable,
+                modules::own_search_path(modules::variables_of(environ), settings.timeout));
     const bool is_salloc = std::string_view{program_invocation_short_name}.starts_with("salloc");
     if (settings.trial && is_salloc && places.names == std::set<std::string>{""}) {
         load_into_salloc(request, settings.timeout);

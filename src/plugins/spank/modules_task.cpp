@@ -6,6 +6,7 @@
 #include <slurm/slurm.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "common/installation.hpp"
@@ -67,9 +68,6 @@ modules::SiteSettings settings_in(const std::string& config_file) {
 Variables basics(const Variables& job) {
     Variables defaults{{"PATH", "/usr/local/bin:/usr/bin:/bin"},
                        {"BASH_ENV", installation().data + "/init/bash"}};
-    if (const auto path = job.find(spank::search_path_variable); path != job.end()) {
-        defaults["MODULEPATH"] = path->second;
-    }
     if (const passwd* const account = job.contains("HOME") ? nullptr : ::getpwuid(::getuid())) {
         defaults.insert({{"HOME", account->pw_dir}, {"USER", account->pw_name}});
     }
@@ -77,10 +75,30 @@ Variables basics(const Variables& job) {
     return defaults;
 }
 
+/// The job's own folders, and then those that the list was tried with.
+std::string search_path(Variables& job) {
+    std::vector<std::string> folders;
+    for (const char* name : {"MODULEPATH", spank::search_path_variable}) {
+        for (const std::string_view folder : split(job[name], ':')) {
+            if (!folder.empty() && std::count(folders.begin(), folders.end(), folder) == 0) {
+                folders.emplace_back(folder);
+            }
+        }
+    }
+    return join(folders, ":");
+}
+
 modules::Loaded load_for(Variables job, std::chrono::milliseconds timeout) {
     const auto request = modules::JobRequest::parse(job.at(spank::request_variable));
-    const Variables added = basics(job);
-    job.insert(added.begin(), added.end());
+    Variables added = basics(job);
+    // Inherited modules come with their MODULEPATH, and a collection holds its own.
+    if (!job.contains("MODULEPATH") ||
+        (!job.contains("LOADEDMODULES") && request.collection.empty())) {
+        added["MODULEPATH"] = search_path(job);
+    }
+    for (const auto& [name, value] : added) {
+        job[name] = value;
+    }
     modules::Loaded loaded = modules::load_request(request, std::move(job), timeout);
     loaded.changes.insert(added.begin(), added.end());
     loaded.changes[spank::loaded_variable] = request.text();
