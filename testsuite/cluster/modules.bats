@@ -48,7 +48,7 @@ END
     make_modules
     modulefile "$MODULEPATH/odd/1.lua" "setenv('ODD', 'a\"b \$(c)\\nd=%s')" 'unsetenv("GONE")' 'LmodMessage("hello")'
     bash -c '. "$1"; module load gcc/12 openmpi; module save mine' - "$init/bash"
-    start_cluster --nodes 2
+    start_cluster --nodes 2 --slurm-conf SchedulerParameters=bf_interval=1,batch_sched_delay=0,sched_interval=1
     GONE=here run -0 srun -n2 --modules=' @mine, odd' sh -c 'echo "$MPI $ODD$GONE" >$SLURM_PROCID.out'
     equal "$output" hello
     equal "$(cat 0.out 1.out)" "$(repeated 2 $'for-gcc12 a"b $(c)\nd=%s')"

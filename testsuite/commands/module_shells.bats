@@ -55,12 +55,11 @@ typed() {
 
 teardown() { tail -n 1 trail 2>/dev/null || true; }
 
-# Sets $hard, a value with all that a shell might act on, and makes the module hard, which gives it
-# to A, the same without newlines to B, and 60,000 bytes to PATH.
+# Sets $hard, a value with all that a shell might act on. The module hard gives it to A, and the
+# module line gives it to B without its newlines.
 make_hard_module() {
     hard=$'a\'b"c\\d\\\\ $(touch ran) `touch ran` $HOME ${x} !! !x \\! ~ * ? [a] {a,b} ; & | < > # %s @x #{1}\t  \xff\xc3 \xc3\xa9\n\nnext\\\n '
     printf %s "$hard" >value
-    long_path=$(printf '/a/long/path/to/some/package/%05d/bin:' {1..1500})
     modulefile core/hard/1.lua <<END
 local value = io.open("$PWD/value"):read("*a")
 setenv("A", value)
@@ -69,7 +68,6 @@ END
 local value = io.open("$PWD/value"):read("*a")
 setenv("B", (value:gsub("\n", "")))
 END
-    modulefile core/long/1.lua "append_path('PATH', '${long_path%:}')"
 }
 
 @test "module and ml load and unload, and fail with a status that changes nothing" {
@@ -100,12 +98,16 @@ END
 @test "any value reaches every shell as text" {
     make_hard_module
     for shell in "${shells[@]}"; do
+        folders=1500
+        [[ $shell != csh ]] || folders=120 # It has no word of more than 8 KiB.
+        long_path=$(seq -s : -f /a/long/path/to/some/package/%05g/bin $folders)
+        modulefile core/long/1.lua "append_path('PATH', '$long_path')"
         in_shell "$shell" 'module load line' 'module load hard' 'module load long' \
             '/usr/bin/printenv A >A' '/usr/bin/printenv B >B' '/usr/bin/printenv PATH >P' \
             'module purge' '/usr/bin/printenv A B PATH >rest' 'true'
         cmp A <(printf '%s\n' "$hard")
         cmp B <(printf '%s\n' "${hard//$'\n'/}")
-        cmp P <(echo "$PATH:${long_path%:}")
+        cmp P <(echo "$PATH:$long_path")
         cmp rest <(echo "$PATH")
         [[ ! -e ran && -z $(compgen -G 'module.*') ]]
     done
