@@ -205,7 +205,14 @@ void Session::evaluate_lua(const std::string& text, const std::string& origin) {
 void Session::read_rule_file(const std::string& file,
                              const std::function<void(const Values&)>& apply) {
     const std::string& text = text_of(file);
-    Frame rules{{.file = file}, Mode::spider, [](const Statement&) {}};
+    Frame rules{{.file = file}, Mode::spider, [this](const Statement& statement) {
+                    if (statement.verb == Verb::error || statement.verb == Verb::exit) {
+                        throw Error{statement.verb == Verb::exit ? "it exits" : statement.text()};
+                    }
+                    if (statement.verb == Verb::raw_message && !quiet()) {
+                        say(statement.text());
+                    }
+                }};
     const Scope scope{*this, rules};
     if (file.ends_with(".lua")) {
         lua().run_rules(text, file, apply);
@@ -244,7 +251,18 @@ const Setting& Session::read_variable(std::string_view name) {
 
 bool Session::is_loaded(const Request& request) {
     return frame().mode != Mode::spider && frame().mode != Mode::fingerprint &&
-           table.holds(request);
+           table.holds(request) && loaded_as(request) != nullptr;
+}
+
+const Loaded* Session::loaded_as(const Request& request) {
+    const Loaded* const entry = table.match(request.name);
+    if (entry == nullptr || request.name == entry->module.name ||
+        request.name == entry->module.user_name || request.name == entry->alias ||
+        request.name == entry->module.full_name()) {
+        return entry;
+    }
+    const auto found = catalog.find({request.name}, Catalog::Search::quick);
+    return found && found->module.full_name() == request.name ? nullptr : entry;
 }
 
 bool Session::is_available(const Request& request) {

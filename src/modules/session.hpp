@@ -105,6 +105,9 @@ class Session {
     /// Brings `table.path` up to date with MODULEPATH.
     void follow_module_path();
 
+    /// As Table::match, but "ssl/1.1" does not stand for ssl/1.1.1 if it is a module itself.
+    const Loaded* loaded_as(const Request& request);
+
     /// Runs the innermost frame's file.
     void evaluate();
     /// Runs Lua statements as a part of it.

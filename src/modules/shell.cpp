@@ -129,7 +129,9 @@ std::string define_for_sh(const Definition& definition) {
     // The semicolon serves callers whose eval has joined the lines.
     const bool one_command = body.find('\n') == std::string_view::npos && !body.ends_with('&');
     return fmt::format("{} () {{ {}{}\n}};\n", definition.name, trim(body).empty() ? ":" : body,
-                       one_command ? ";" : "");
+                       body.ends_with('\\') ? "\n"
+                       : one_command        ? ";"
+                                            : "");
 }
 
 std::string define_for_csh(const Definition& definition) {

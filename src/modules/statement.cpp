@@ -98,10 +98,17 @@ void read_table_form(Statement& statement, Value call) {
     }
 }
 
+/// Lmod 8 loads a file that has such a name, and only loses that variable.
+bool is_nearly_identifier(std::string name) {
+    std::replace_if(
+        name.begin(), name.end(), [](char c) { return c == '-' || c == '.' || c == '+'; }, '_');
+    return is_identifier(name);
+}
+
 void check_variable(Statement& statement) {
     std::string& name = statement.arguments[0].text;
     name = std::string{trim(name)};
-    if (!is_identifier(name)) {
+    if (!is_nearly_identifier(name)) {
         refuse(statement.verb, quote(name) + " cannot be the name of a variable");
     }
 }
@@ -195,7 +202,7 @@ Statement Statement::make(Verb verb, Values arguments) {
         }
     } else if (verb >= Verb::set_alias && verb <= Verb::uncomplete) {
         check_definition(statement);
-    } else if (verb == Verb::family && !is_identifier(statement.word(0))) {
+    } else if (verb == Verb::family && !is_nearly_identifier(statement.word(0))) {
         refuse(verb, quote(statement.word(0)) + " may hold only letters, digits and underscores");
     } else if (verb == Verb::execute) {
         Value call = std::move(statement.arguments[0]);

@@ -10,13 +10,24 @@ IGNORED_VARIABLES = ("LMOD_CMD", "LMOD_DIR", "LMOD_PKG", "LMOD_ROOT", "LMOD_VERS
 MODULE_KEYS = ("fullName", "fn", "status", "userName", "stackDepth", "ref_count")
 METHOD = f"""\
 Compared after each step: the exit status; whether the printed code succeeds in bash; exported
-variables, aliases, functions and completions; and of the module table the modules, their order,
-their {", ".join(MODULE_KEYS)}, and mpathA and family.
+variables, aliases, functions and completions; and the modules of the table, with their order,
+names, files and status.
+Counted apart, as records that only the tool reads and that Lmod 8 and 9 keep differently: the
+__LMOD_* variables, and the table's userName, stackDepth, ref_count, mpathA and family.
 Ignored: messages, the table's other keys and its layout, and the variables that name the tool or
 hold its words: {", ".join(IGNORED_VARIABLES)}."""
 
 # Differences of one `kind` are reported together. `name` is a variable, a module, or empty.
 Difference = namedtuple("Difference", "kind name peer cairn")
+
+
+RECORDS = ("bookkeeping", "table userName", "table stackDepth", "table ref_count", "table mpathA",
+           "table family")
+
+
+def visible(found):
+    """The differences that a user or a program can notice."""
+    return [difference for difference in found if difference.kind not in RECORDS]
 
 
 def in_mappings(kind, peer, cairn):

@@ -134,6 +134,7 @@ std::string Catalog::read_rules(const std::string& file, const std::string& fold
         });
     } catch (const Error& error) {
         session_.warn(error.what());
+        rules.broken_folders[folder] = error.what();
     }
     if (rules.virtuals.contains(chosen)) {
         rules.defaults[chosen] = mark;

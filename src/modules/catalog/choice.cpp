@@ -197,13 +197,18 @@ std::optional<Found> Catalog::look_up(const Request& request) {
         return std::nullopt;
     }
     const Version& version = *choice.version;
-    const bool follows_default =
-        target.name == version.name && request.selector == Request::Selector::best;
-    Found found{{version.name, version.version,
-                 follows_default ? version.name : version.full_name(), version.file},
-                alias,
-                std::move(choice.weight),
-                std::move(choice.standing)};
+    const auto& broken = version.tree->rules().broken_folders;
+    if (const auto rc = broken.find(version.name);
+        rc != broken.end() && target.name != version.full_name()) {
+        throw Failure{"the default version of " + version.name +
+                      " is unknown, as its rc file is broken: " + rc->second};
+    }
+    const bool as_typed = request.selector == Request::Selector::best;
+    Found found{
+        {version.name, version.version, as_typed ? target.name : version.full_name(), version.file},
+        alias,
+        std::move(choice.weight),
+        std::move(choice.standing)};
     // A virtual module goes by its own version.
     if (found.standing.hiding == Hiding::hidden && alias.starts_with(version.name + '/') &&
         (version.tree->rules().virtuals.contains(alias) ||

@@ -71,6 +71,8 @@ struct Rules {
     std::map<std::string, char, std::less<>> defaults;
     Restrictions hidden;
     Restrictions forbidden;
+    /// The folders whose rc file has failed, with the reason.
+    Names broken_folders;
 };
 
 /// Aliases are followed this far, so that a circle of them ends.

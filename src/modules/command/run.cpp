@@ -147,7 +147,12 @@ Outcome run(Loader& loader, const Invocation& invocation) {
     if (invocation.command == "record-usage") {
         return usage_to_record(session, invocation.arguments);
     }
-    if (session.environment.get("MODULEPATH")) {
+    if (const Setting& path = session.environment.get("MODULEPATH")) {
+        // As under Lmod, it is tidied by the first command.
+        if (const std::string tidy = join(session.table.path, ":");
+            tidy != *path && !tidy.empty()) {
+            session.environment.set("MODULEPATH", tidy);
+        }
         session.environment.edit_path("MODULEPATH", ":", true);
     }
     const Table before = session.table;

@@ -55,13 +55,25 @@ struct Call : Invocation {
     }
 };
 
+void require_all(Loader& loader) {
+    if (const auto missing = loader.missing(); !missing.empty()) {
+        throw explain_missing(loader.session(), missing);
+    }
+}
+
 void load_all(Loader& loader, const std::vector<Request>& requests, bool must) {
     const auto wishes = wishes_for(requests);
     loader.require(wishes);
     loader.load(wishes);
-    if (const auto missing = must ? loader.missing() : std::vector<Request>{}; !missing.empty()) {
-        throw explain_missing(loader.session(), missing);
+    if (must) {
+        require_all(loader);
     }
+}
+
+Answer unload(const Call& call) {
+    call.loader.unload_unless_sticky(call.requests(), call.has("force"));
+    require_all(call.loader);
+    return {};
 }
 
 Answer check_syntax(const Call& call) {
@@ -102,7 +114,17 @@ Answer swap(const Call& call) {
                       Value::table().with("name", old.name)};
     }
     call.loader.unload({{entry->module.name}});
-    load_all(call.loader, {call.request(call.arguments.back())}, true);
+    const Request wanted = call.request(call.arguments.back());
+    load_all(call.loader, {wanted}, false);
+    // Under Lmod a swap goes through even if the new module misses something, so this only warns.
+    if (const auto missing = call.loader.missing(); !missing.empty()) {
+        const Failure failure = explain_missing(call.session, missing);
+        if (std::any_of(missing.begin(), missing.end(),
+                        [&](const Request& each) { return each.name == wanted.name; })) {
+            throw Failure{failure};
+        }
+        call.session.warn(failure.what());
+    }
     return {};
 }
 
@@ -347,8 +369,7 @@ struct Subcommand {
 const Subcommand subcommands[] = {
     {"load", load},
     {"try-load", load},
-    {"unload",
-     silent<[](const Call& c) { c.loader.unload_unless_sticky(c.requests(), c.has("force")); }>},
+    {"unload", unload},
     {"swap", swap, 1, 2},
     {"purge", silent<[](const Call& c) { c.loader.purge(c.has("force")); }>},
     {"update", silent<[](const Call& c) { c.loader.reconcile(true); }>},

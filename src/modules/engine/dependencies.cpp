@@ -132,7 +132,7 @@ void depend_on_any(Loader& loader, const Requests& requests, Mode mode) {
 
 void release(Loader& loader, const Request& request) {
     Table& table = loader.session().table;
-    const Loaded* const entry = table.match(request.name);
+    const Loaded* const entry = loader.session().loaded_as(request);
     if (entry != nullptr && entry->users && entry->status != Loaded::Status::pending) {
         if (int& users = *table.edit(entry->module.name)->users; --users < 1) {
             loader.unload({request});

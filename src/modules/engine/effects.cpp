@@ -107,8 +107,7 @@ void change_family(Loader& loader, const std::string& family, bool undo) {
     for (const std::string& site : {std::string{"LMOD"}, session.site_name()}) {
         const std::string variable = fmt::format("{}_FAMILY_{}", site, upper);
         if (!is_identifier(variable)) {
-            throw Error{
-                fmt::format("the site's name {} cannot start the name of a variable", quote(site))};
+            continue;
         }
         session.environment.set(variable, undo ? Setting{} : module.name);
         session.environment.set(variable + "_VERSION", undo                     ? Setting{}
@@ -253,7 +252,10 @@ void take_effect(Loader& loader, const Statement& statement, Mode mode) {
     }
     const bool undo = mode == Mode::unload;
     const Verb verb = statement.verb;
-    if (verb <= Verb::unsetenv) {
+    if (verb <= Verb::remove_path && !is_identifier(statement.word(0))) {
+        session.warn(fmt::format("{}: no shell can have the variable {}",
+                                 session.frame().module.file, quote(statement.word(0))));
+    } else if (verb <= Verb::unsetenv) {
         change_variable(loader, statement, undo);
     } else if (verb <= Verb::remove_path) {
         change_path(loader, statement, undo);

@@ -360,7 +360,7 @@ void Loader::unload(const std::vector<Request>& requests) {
             found != required_.end() && !found->second.by_user) {
             required_.erase(found);
         }
-        const Loaded* entry = session_.table.match(request.name);
+        const Loaded* entry = session_.loaded_as(request);
         if (entry == nullptr) {
             if (session_.frames().empty() && !is_purging_ && family_swaps_ == 0) {
                 session_.inform(fmt::format("{} is not loaded.", quote(request.name)),

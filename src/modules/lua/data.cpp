@@ -142,7 +142,7 @@ Request to_request(const Value& value) {
     Request request = Request::named(value.is_table() ? value["userName"].text : value.text);
     request.lowest = value["is"].words();
     request.highest = value["ie"].words();
-    if (!request.lowest.empty() || !request.highest.empty()) {
+    if (!request.lowest.empty() || !request.highest.empty() || value["action"].text == "between") {
         request.selector = Request::Selector::range;
     } else if (value["action"].text == "latest") {
         request.selector = Request::Selector::latest;

@@ -131,6 +131,12 @@ function exports.call_hook(name, first, ...)
    return hook.apply(name, first, ...), first
 end
 
+function G.sandbox_run(text)
+   local chunk, problem = load(text, nil, "t", setmetatable({}, { __index = api }))
+   if not chunk then return nil, problem end
+   return pcall(chunk)
+end
+
 function G.sandbox_registration(functions)
    for name, value in pairs(functions) do api[name], registered[name] = nil, value end
 end
