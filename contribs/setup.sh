@@ -24,7 +24,7 @@ test_packages=(
     debootstrap libnss-extrausers openssh-client openssh-server
     attr clang-14 cpio createrepo-c dnf libcap2-bin libopenmpi-dev mmdebstrap rpm
     acl apt-utils bzip2 gpg gpg-agent skopeo strace systemd umoci xz-utils zstd
-    cmake csh fish ksh r-base-core ruby tcsh zsh
+    cmake csh fish ksh lmod r-base-core ruby tcsh zsh
 )
 
 # Lets the builds in different folders, make distcheck's among them, share ccache's entries.

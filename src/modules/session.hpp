@@ -167,6 +167,8 @@ class Session {
     std::set<std::string, std::less<>> hooks;
     /// --regression_testing: a fixed width, user and group.
     bool testing = false;
+    /// How long spider and avail may spend on evaluating modulefiles; 0 is no limit.
+    std::chrono::duration<double> survey_limit{};
     int width = 80;
     bool colour = false;
 

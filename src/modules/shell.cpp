@@ -306,7 +306,7 @@ std::optional<Shell> Shell::named(std::string_view name) {
     });
     for (const Known& shell : known) {
         if (shell.word == name) {
-            return Shell{shell.name, shell.dialect};
+            return Shell{shell.name, shell.dialect, name == "bsd-csh"};
         }
     }
     return std::nullopt;
@@ -318,6 +318,22 @@ std::string_view Shell::type() const {
 
 bool Shell::runs_commands() const {
     return dialect_->define != nullptr;
+}
+
+void Shell::check_lengths(const Changes& changes) const {
+    // Linux starts no program that has a longer variable, so not even `module unload` would run.
+    constexpr std::size_t longest_variable = 128 * 1024 - 2;
+    constexpr std::size_t longest_csh_word = 8180;
+    for (const auto& [name, value] : changes.variables) {
+        if (value && name.size() + value->size() > longest_variable) {
+            throw Error{name + " would be longer than the 128 KiB that Linux allows a variable"};
+        }
+        if (value && is_bsd_csh_ && csh_quoted(*value).size() > longest_csh_word) {
+            throw Error{
+                name +
+                " would be longer than the 8 KiB that this csh allows; tcsh has no such limit"};
+        }
+    }
 }
 
 std::string Shell::code_for(const Changes& changes, bool succeeded) const {

@@ -26,6 +26,9 @@ class Shell {
     /// byte for byte. For csh, a newline takes a temporary file, which the code removes.
     [[nodiscard]] std::string code_for(const Changes& changes, bool succeeded) const;
 
+    /// Throws an Error that names a variable which is too long for this shell, or for any program.
+    void check_lengths(const Changes& changes) const;
+
     /// Code that prints the text on the caller's standard output, if this is a command shell.
     [[nodiscard]] std::optional<std::string> code_to_print(std::string_view text) const;
 
@@ -33,10 +36,12 @@ class Shell {
     [[nodiscard]] bool runs_commands() const;
 
   private:
-    Shell(std::string_view name, const Dialect& dialect) : name_{name}, dialect_{&dialect} {}
+    Shell(std::string_view name, const Dialect& dialect, bool is_bsd_csh)
+        : name_{name}, dialect_{&dialect}, is_bsd_csh_{is_bsd_csh} {}
 
     std::string_view name_;
     const Dialect* dialect_;
+    bool is_bsd_csh_;
 };
 
 }  // namespace cairn::modules

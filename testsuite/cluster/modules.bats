@@ -106,13 +106,13 @@ END
     need_gate
     make_tree "$scratch/tree"
     modulefile "$sl5/opt/modules/old/5.lua" 'setenv("OLD", io.open("/etc/redhat-release"):read())'
-    modulefile "$sl5/opt/modules/tcl/1" '#%Module' 'setenv TCL [file exists /.chos]'
+    modulefile "$sl5/opt/modules/tcl/1" '#%Module' 'setenv TCL [file exists /.chos][clock format 0 -gmt 1 -format %Y]'
     export MODULEPATH=/opt/modules:$MODULEPATH CAIRN_USAGE=yes
     mkdir -m 1733 spool
     start_cluster --nodes 1 --chos "sl5=$sl5" --cairn-conf chos.partitions=aged:sl5 \
         --slurm-conf 'PartitionName=aged Nodes=ALL' --cairn-conf "modules.spool=$PWD/spool"
     run -0 as_nobody srun --chos=sl5 --modules=old,tcl sh -c 'echo "$OLD $TCL"; . "$BASH_ENV"; ml gcc/12; echo $GCC'
-    equal "$output" "$release 1"$'\n12'
+    equal "$output" "$release 11970"$'\n12'
     grep -q 'event=job user=nobody .* module=old/5 ' spool/*
     prints "$release" as_nobody salloc --chos=sl5 --modules=old sh -c 'echo "$OLD"'
     prints "$release" as_nobody srun --partition=aged --modules=old sh -c 'echo "$OLD"'

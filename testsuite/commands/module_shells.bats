@@ -113,6 +113,19 @@ END
     done
 }
 
+@test "a value that the shell or Linux could not bear is refused, and nothing changes" {
+    modulefile core/long/1.lua 'setenv("A", "set")' 'setenv("LONG", ("x"):rep(os.getenv("SIZE")))'
+    SIZE=8100 prints 'set' in_shell csh 'module load long' 'printenv A'
+    SIZE=8200 prints 'set' in_shell tcsh 'module load long' 'printenv A'
+    SIZE=8200 run -0 in_shell csh 'module load long' 'echo STATUS $?A'
+    has "LONG would be longer than the 8 KiB"
+    equal "${lines[-1]}" "1 0"
+    SIZE=131066 prints 'set' in_shell bash 'module load long' 'printenv A'
+    SIZE=131067 run -0 in_shell bash 'module load long' 'echo STATUS ${A-unset}'
+    has "LONG would be longer than the 128 KiB"
+    equal "${lines[-1]}" "1 unset"
+}
+
 @test "an argument reaches the command as one word" {
     modulefile 'my $(touch ran) files/own/1.lua' 'setenv("OWN", "yes")'
     for shell in bash zsh sh ksh fish; do

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <ctime>
 
 #include "common/installation.hpp"
@@ -45,6 +46,15 @@ void apply_options(Session& session, const Invocation& invocation) {
     }
     if (invocation.has("json") && !invocation.has("no_redirect")) {
         session.settings.assign("LMOD_REDIRECT", "yes");
+    }
+    if (const auto option = invocation.options.find("spider_timeout");
+        option != invocation.options.end()) {
+        char* end = nullptr;
+        const double seconds = std::strtod(option->second.c_str(), &end);
+        if (option->second.empty() || *end != '\0' || !std::isfinite(seconds) || seconds < 0) {
+            throw UsageError{"--spider_timeout takes a number of seconds"};
+        }
+        session.survey_limit = std::chrono::duration<double>{seconds};
     }
     session.testing = invocation.has("regression_testing");
     const bool has_width = invocation.has("width");
@@ -127,6 +137,7 @@ Changes final_changes(Session& session) {
         return std::find(protected_names.begin(), protected_names.end(), variable.first) !=
                protected_names.end();
     });
+    session.shell.check_lengths(changes);
     return changes;
 }
 

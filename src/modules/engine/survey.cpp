@@ -217,6 +217,12 @@ Description Survey::describe(const Version& version) {
             return *known;
         }
     }
+    if (const auto limit = session_.survey_limit;
+        limit.count() > 0 && std::chrono::steady_clock::now() - start_ > limit) {
+        session_.catalog.save_indexes(false);
+        throw Failure{"--spider_timeout has passed. Another try goes on from here.",
+                      "e_Spdr_Timeout"};
+    }
     Inputs inputs;
     const std::string& note = notes_.emplace_back(evaluate(version, inputs));
     if (slot != nullptr && !inputs.unknown) {

@@ -63,6 +63,7 @@ class Survey {
                                    int& budget);
 
     Session& session_;
+    std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
     std::vector<Description> modules_;
     std::deque<std::string> notes_;
     std::map<const Tree*, std::vector<const Version*>> openers_;

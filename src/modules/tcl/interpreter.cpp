@@ -8,6 +8,7 @@
 #include <deque>
 
 #include "common/shared_library.hpp"
+#include "modules/files.hpp"
 #include "modules/tcl/commands.hpp"
 
 // These two are called before there is a table of stubs.
@@ -122,7 +123,11 @@ class Tcl::Interpreter {
 Tcl::Interpreter::Interpreter(Session& session) : session_{session} {
     // Without its scripts Tcl lacks only a few commands, such as `clock format`.
     Tcl_UnsetVar(tcl(), "env", TCL_GLOBAL_ONLY);
-    Tcl_Init(tcl());
+    if (Tcl_Init(tcl()) != TCL_OK && is_file("/.chos")) {
+        // The library is the host's, and an OS environment shows the host's root at /local.
+        Tcl_Eval(tcl(), "set tcl_library /local[::tcl::pkgconfig get scriptdir,runtime]");
+        Tcl_Init(tcl());
+    }
     Tcl_UnsetVar(tcl(), "env", TCL_GLOBAL_ONLY);
     Tcl_Eval(tcl(), "array set ::env {}");
     Tcl_TraceVar2(
