@@ -11,5 +11,6 @@ dist_man_MANS += \
 	doc/man/pam_chos.8
 
 dist_man_MANS += doc/man/cairn-image.1
-dist_man_MANS += doc/man/cairn-modules.1
-dist_doc_DATA += doc/modules-setup.md doc/modules-slurm.md
+dist_man_MANS += doc/man/cairn-modules.1 doc/man/module.1
+dist_doc_DATA += doc/modulefiles.md doc/modules.md doc/modules-formats.md doc/modules-lmod.md \
+	doc/modules-setup.md doc/modules-site.md doc/modules-slurm.md
