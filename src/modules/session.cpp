@@ -250,8 +250,17 @@ const Setting& Session::read_variable(std::string_view name) {
 }
 
 bool Session::is_loaded(const Request& request) {
-    return frame().mode != Mode::spider && frame().mode != Mode::fingerprint &&
-           table.holds(request) && loaded_as(request) != nullptr;
+    const bool holds =
+        frame().mode != Mode::spider && frame().mode != Mode::fingerprint && table.holds(request);
+    const Loaded* const entry = holds ? loaded_as(request) : nullptr;
+    if (entry == nullptr || frames_.empty() || frame().mode != Mode::load) {
+        return entry != nullptr;
+    }
+    // Under Lmod 8 a modulefile that is being loaded never sees a symbolic version as loaded.
+    // EasyBuild's files then load Java/11 anew, which decides the order of PATH.
+    const Modulefile& module = entry->module;
+    return !request.name.starts_with(module.name + '/') || request.name == module.full_name() ||
+           request.name == module.user_name || catalog.follow_aliases(request.name) == request.name;
 }
 
 const Loaded* Session::loaded_as(const Request& request) {

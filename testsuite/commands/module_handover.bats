@@ -47,7 +47,7 @@ collection() {
     loaded gcc/1
     echo 'load("rare")' >>"$trees/gcc/lib/2.1.lua"
     run "$2" restore work
-    [[ $output == *"out of date"* || $output == *"must be rebuilt"* ]]
+    [[ $output == *"out of date"* || $output == *"have changed"* ]]
 }
 
 @test "Cairn goes on with Lmod's modules" { hand_over lmod module; }

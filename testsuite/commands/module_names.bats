@@ -119,6 +119,18 @@ setup() { module_setup; }
     loaded
 }
 
+@test "a guarded load of a symbolic version loads it anew, as EasyBuild's files do under Lmod 8" {
+    versions Core/Java 11.0.2 11.0.20
+    versions Core/other 1
+    put Core/Java/.modulerc.lua 'module_version("Java/11.0.2", "11")'
+    lua_module Core/app/1 'if not isloaded("Java/11") then load("Java/11") end'
+    module load Java/11 other app
+    loaded other/1 Java/11.0.2 app/1
+    module is-loaded Java/11
+    module unload app
+    loaded other/1 Java/11.0.2
+}
+
 @test "a virtual module runs another file" {
     lua_module Core/m/.common 'setenv("SEEN", "yes")'
     put Core/m/.modulerc.lua 'module_virtual("m/5", "m/.common")'
