@@ -143,6 +143,10 @@ std::string Catalog::read_rules(const std::string& file, const std::string& fold
 }
 
 const Rules& Catalog::general_rules() {
+    if (general_rules_ && rules_read_at_ == session_.environment.edits()) {
+        return *general_rules_;
+    }
+    rules_read_at_ = session_.environment.edits();
     std::string files = session_.settings.text("LMOD_MODULERC");
     // A module may set one of these, with effect at once.
     for (const char* name : {"MODULERCFILE", "LMOD_MODULERCFILE", "LMOD_MODULERC"}) {

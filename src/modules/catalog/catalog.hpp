@@ -80,6 +80,7 @@ class Catalog {
     std::vector<std::string> path_names_;
     std::optional<Rules> general_rules_;
     std::string rule_files_;
+    std::size_t rules_read_at_ = 0;
     std::string index_folder_;
 };
 

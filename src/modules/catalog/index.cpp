@@ -5,7 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <ctime>
+#include <vector>
 
 #include "common/error.hpp"
 #include "modules/catalog/packing.hpp"
@@ -64,23 +66,38 @@ Index::Index(std::string root, std::string file)
     if (const std::string_view sum = unpack(rest); sum != checksum(rest) || unpack(rest) != root_) {
         return;
     }
-    slots_.reserve(rest.size() / 150);
     while (!rest.empty()) {
-        Slot& slot = slots_[unpack(rest)];
+        Slot& slot = entries_.emplace_back(Entry{unpack(rest)}).slot;
         unpack(rest).copy(reinterpret_cast<char*>(slot.stamp.data()), sizeof slot.stamp);
         slot.note = unpack(rest);
         slot.settled = true;
     }
 }
 
+Index::Entry& Index::entry(std::string_view name) {
+    constexpr std::size_t look_ahead = 8;
+    for (std::size_t step = 0; step < std::min(look_ahead, entries_.size()); ++step) {
+        if (const std::size_t place = (next_ + step) % entries_.size();
+            entries_[place].name == name) {
+            next_ = place + 1;
+            return entries_[place];
+        }
+    }
+    for (; mapped_ < entries_.size(); ++mapped_) {
+        places_.emplace(entries_[mapped_].name, mapped_);
+    }
+    const auto found = places_.find(name);
+    next_ = 1 + (found == places_.end() ? entries_.size() : found->second);
+    return found == places_.end() ? entries_.emplace_back(Entry{texts_.emplace_back(name)})
+                                  : entries_[found->second];
+}
+
 Index::Slot& Index::slot(const std::string& path) {
     const char* const name = path.size() > root_.size() ? path.c_str() + root_.size() + 1 : ".";
-    auto found = slots_.find(name);
-    if (found == slots_.end()) {
-        found = slots_.emplace(texts_.emplace_back(name), Slot{}).first;
-    }
-    Slot& slot = found->second;
+    Entry& found = entry(name);
+    Slot& slot = found.slot;
     if (!slot.checked) {
+        found.turn = turns_++;
         struct stat status {};
         const bool exists = ::fstatat(folder_.get(), name, &status, 0) == 0;
         const std::array<std::int64_t, 4> stamp{static_cast<std::int64_t>(status.st_ino),
@@ -107,7 +124,10 @@ void Index::save(bool complete) const {
     }
     std::string body;
     pack(body, root_);
-    for (const auto& [name, slot] : slots_) {
+    std::vector<Entry> ordered(entries_.begin(), entries_.end());
+    std::stable_sort(ordered.begin(), ordered.end(),
+                     [](const Entry& a, const Entry& b) { return a.turn < b.turn; });
+    for (const auto& [name, slot, turn] : ordered) {
         if (slot.settled && !slot.note.empty() && (slot.checked || !complete)) {
             pack(body, name);
             pack(body, {reinterpret_cast<const char*>(slot.stamp.data()), sizeof slot.stamp});

@@ -38,11 +38,25 @@ class Index {
     void save(bool complete) const;
 
   private:
+    struct Entry {
+        std::string_view name;
+        Slot slot;
+        /// Its place among those that this command has asked for.
+        std::size_t turn = SIZE_MAX;
+    };
+
+    Entry& entry(std::string_view name);
+
     std::string root_;
     std::string file_;
     UniqueFd folder_;
     std::deque<std::string> texts_;
-    std::unordered_map<std::string_view, Slot> slots_;
+    /// Stored in the order in which they were asked for, so `places_` is seldom needed.
+    std::deque<Entry> entries_;
+    std::unordered_map<std::string_view, std::size_t> places_;
+    std::size_t mapped_ = 0;
+    std::size_t next_ = 0;
+    std::size_t turns_ = 0;
     std::int64_t now_;
     bool has_news_ = false;
 };

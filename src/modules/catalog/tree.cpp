@@ -262,10 +262,13 @@ void Tree::gather(Folder& folder, const Version& above, std::vector<Version>& ve
     };
     const std::string start = path_ + '/' + folder.name + '/';
     for (const auto& [file, is_lua] : folder.files) {
-        const std::string order = version_order(file);
-        versions.push_back({above.name, above.version + file, start + file + (is_lua ? ".lua" : ""),
-                            above.order + order, above.weight + marked(order, is_default(file)),
-                            this});
+        std::string order = version_order(file);
+        std::string weight = above.weight + marked(order, is_default(file));
+        std::string path;
+        path.reserve(start.size() + file.size() + sizeof ".lua");
+        ((path += start) += file) += is_lua ? ".lua" : "";
+        versions.push_back({above.name, above.version + file, std::move(path),
+                            above.order + std::move(order), std::move(weight), this});
     }
     for (const auto& [name, inner] : folder.folders) {
         std::string order = version_order(name);

@@ -2,6 +2,8 @@
 #include "modules/engine/survey.hpp"
 
 #include <fmt/core.h>
+#include <malloc.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -19,6 +21,17 @@ namespace {
 constexpr char described = 'd';
 constexpr int most_route_steps = 100000;
 constexpr std::size_t most_warnings = 10;
+
+/// A large tree takes some ten MiB of small objects. Where the kernel grants huge pages for them,
+/// a listing takes a sixth less time.
+void ask_for_huge_pages() {
+    constexpr std::size_t size = std::size_t{24} << 20;
+    ::mallopt(M_MMAP_THRESHOLD, size + size / 4);
+    ::mallopt(M_TRIM_THRESHOLD, 2 * size);
+    void* const block = ::valloc(size);
+    ::madvise(block, size, MADV_HUGEPAGE);
+    std::free(block);
+}
 
 Description::Texts unpack_all(std::string_view packed) {
     Description::Texts texts;
@@ -122,6 +135,7 @@ Properties Description::properties() const {
 
 Survey::Survey(Session& session, bool whole) : session_{session} {
     Catalog& catalog = session.catalog;
+    ask_for_huge_pages();
     catalog.use_indexes();
     std::vector<Tree*> trees = catalog.path();
     for (std::size_t next = 0; next < trees.size(); ++next) {

@@ -75,6 +75,7 @@ Environment::Variable& Environment::edit(std::string_view name) {
         variable.saved_at = marks_;
     }
     variable.exported = false;
+    ++edits_;
     return variable;
 }
 
@@ -144,6 +145,7 @@ void Environment::roll_back(const Mark& mark) {
         variable->exported = false;
     }
     ++marks_;
+    ++edits_;
     definitions_.resize(mark.definitions);
     code_.resize(mark.code);
 }

@@ -54,6 +54,9 @@ class Environment {
     [[nodiscard]] const Setting& seen(std::string_view name) const;
     [[nodiscard]] std::vector<std::string> names() const;
 
+    /// Grows with each change.
+    [[nodiscard]] std::size_t edits() const { return edits_; }
+
     void set(std::string_view name, Setting value);
     /// The variable as a list to change. If `counted`, its use counts are stored too.
     PathList& edit_path(std::string_view name, const std::string& delimiter, bool counted);
@@ -101,6 +104,7 @@ class Environment {
     std::unordered_map<std::string, Variable, Hash, std::equal_to<>> variables_;
     std::vector<std::pair<Variable*, Variable>> journal_;
     std::size_t marks_ = 0;
+    std::size_t edits_ = 0;
     std::vector<std::string> lingering_;
     std::vector<Definition> definitions_;
     std::vector<std::string> code_;
