@@ -22,6 +22,12 @@ noinst_LTLIBRARIES += src/common/libjson.la
 src_common_libjson_la_SOURCES = src/common/json.cpp src/common/json.hpp
 src_common_libjson_la_LIBADD = $(JSON_LIBS)
 
+# The shared Lua, since Debian's archive cannot go into a plugin. Its symbols carry versions, which
+# keep it apart from the Lua 5.1 that Slurm's own plugins load.
+noinst_LTLIBRARIES += src/common/liblua.la
+src_common_liblua_la_SOURCES = src/common/lua.cpp src/common/lua.hpp
+src_common_liblua_la_LIBADD = $(LUA_LIBS)
+
 src/common/installation.lo: src/installation_paths.h
 CLEANFILES += src/installation_paths.h
 src/installation_paths.h: Makefile
