@@ -40,6 +40,7 @@ include src/chos/local.mk
 include src/modules/usage/local.mk
 include src/modules/job/local.mk
 include src/modules/local.mk
+include src/schedule/local.mk
 include src/cray/local.mk
 include src/admission/local.mk
 include src/sandbox/local.mk
