@@ -42,6 +42,7 @@ include src/modules/job/local.mk
 include src/modules/local.mk
 include src/schedule/local.mk
 include src/cray/local.mk
+include src/placement/local.mk
 include src/admission/local.mk
 include src/sandbox/local.mk
 include src/aprun/local.mk
