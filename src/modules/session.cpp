@@ -295,11 +295,16 @@ void Session::prepare_for_program() {
 }
 
 void Session::check_time() {
-    const std::chrono::milliseconds now{std::clock() / (CLOCKS_PER_SEC / 1000)};
+    // A load may wait for its user; a listing may not even sleep.
     Frame& current = frame();
+    const auto now = current.mode == Mode::spider
+                         ? std::chrono::duration_cast<std::chrono::milliseconds>(
+                               std::chrono::steady_clock::now().time_since_epoch())
+                         : std::chrono::milliseconds{std::clock() / (CLOCKS_PER_SEC / 1000)};
     if (!current.busy_since) {
         current.busy_since = now;
     } else if (now - *current.busy_since > time_limit(current.mode)) {
+        note_unknown_input();
         throw Failure{
             fmt::format("still running after {}", format_duration(time_limit(current.mode)))};
     }

@@ -70,7 +70,7 @@ struct Frame {
     Mode mode;
     std::function<void(const Statement&)> perform;
     Inputs* inputs = nullptr;
-    /// When it was first seen to compute for long, in CPU time.
+    /// When it was first seen to take long.
     std::optional<std::chrono::milliseconds> busy_since;
 };
 
@@ -165,6 +165,8 @@ class Session {
     /// Takes the statements that hooks make while no modulefile is evaluated.
     Frame outside{{}, Mode::load};
     std::set<std::string, std::less<>> hooks;
+    /// The command line, under the names of Lmod's optionTbl().
+    Value options = Value::table();
     /// --regression_testing: a fixed width, user and group.
     bool testing = false;
     /// How long spider and avail may spend on evaluating modulefiles; 0 is no limit.

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <utility>
 
 #include "common/error.hpp"
@@ -19,19 +20,19 @@ constexpr std::size_t many = 100000;
 
 constexpr auto table = std::to_array<Signature>({
     {"setenv", Verb::setenv, variable, 2, 3},
-    {"pushenv", Verb::pushenv, variable, 2, 2},
+    {"pushenv", Verb::pushenv, variable, 2, 3},
     {"unsetenv", Verb::unsetenv, variable, 1, 2},
     {"prepend_path", Verb::prepend_path, path, 2, 3},
     {"append_path", Verb::append_path, path, 2, 3},
     {"remove_path", Verb::remove_path, path, 2, 3},
-    {"load", Verb::load, modules, 1, many},
-    {"try_load", Verb::try_load, modules, 1, many},
+    {"load", Verb::load, modules, 0, many},
+    {"try_load", Verb::try_load, modules, 0, many},
     {"load_any", Verb::load_any, modules, 1, many},
-    {"always_load", Verb::always_load, modules, 1, many},
+    {"always_load", Verb::always_load, modules, 0, many},
     {"depends_on", Verb::depends_on, modules, 0, many},
     {"depends_on_any", Verb::depends_on_any, modules, 1, many},
     {"mgrload", Verb::mgrload, anything, 2, 2},
-    {"unload", Verb::unload, modules, 1, many},
+    {"unload", Verb::unload, modules, 0, many},
     {"purge", Verb::purge, anything, 0, 1},
     {"prereq", Verb::prereq, modules, 0, many},
     {"prereq_any", Verb::prereq_any, modules, 1, many},
@@ -73,7 +74,7 @@ void read_table_form(Statement& statement, Value call) {
     for (auto& [key, value] : call.fields) {
         if (key == "delim" && value.is_text()) {
             statement.delimiter = value.text;
-        } else if (key == "priority" && std::abs(value.number_or(many)) < 30000) {
+        } else if (key == "priority" && value.number_or(INT_MIN) != INT_MIN) {
             statement.priority = value.number_or(0);
         } else if ((key == "modeA" || key == "mode") && value.is_table()) {
             statement.modes = value.texts();

@@ -126,12 +126,16 @@ zlib/1.3 is required by: python/3.11'
 
 @test "a file that never ends is named, and the others are listed" {
     lua_module Core/loops/1 '' 'while true do pcall(function() while true do end end) end'
-    tcl_module Core/spins/1 'while 1 { catch { while 1 {} } }'
+    tcl_module Core/sleeps/1 'while 1 { catch { after 100000 } }'
+    tcl_module Core/typo/1 'setnev A 1'
+    lua_module Core/asks/1 'io.read()'
+    mkfifo keyboard
     lua_module Core/waits/1 'os.execute("sleep 100")'
-    says module avail
+    says module avail <>keyboard
     has "zlib/1.3"
+    has 'typo/1:2: invalid command name "setnev"'
     has "loops/1.lua:2: still running after 2"
-    has "spins/1:2: still running after 2"
+    has "sleeps/1:2: still running after 2"
     has "waits/1.lua: a program that it started did not end in time"
 }
 

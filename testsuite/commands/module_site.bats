@@ -108,3 +108,23 @@ site_package() {
     refused module load sdk
     has "sdk/1.lua:1: source_sh"
 }
+
+@test "hooks read the command line, the table's fields, and the packages that come with Lmod" {
+    site_package 'assert(require("posix.syslog").LOG_INFO and require("posix.unistd").getuid)' \
+        'hook.register("startup", function() setenv("WORDS", table.concat(masterTbl().pargs, " ")) end)' \
+        'hook.register("avail", function(t) for k in pairs(t) do t[k] = optionTbl().availStyle end end)' \
+        'hook.register("load", function(t)
+            local entry = require("FrameStk"):singleton():mt().mT[t.mname:sn()]
+            setenv("TAGS", require("json").encode { entry.propT, 1.5, require("base64").encode64("a") })
+        end)'
+    lua_module Core/m/1 'add_property("lmod", "sticky")' 'load(unpack {})' \
+        'setenv("WHO", posix.getpasswd(0, "name") .. posix.getgroup(0).gid)' \
+        'prepend_path{"LIST", "/first", priority = 100000}'
+    module load m
+    is WORDS "load m"
+    is TAGS '[{"lmod":{"sticky":1}},1.5,"YQ=="]'
+    is WHO root0
+    is __LMOD_Priority_LIST /first:-100000
+    LMOD_AVAIL_STYLE='system:<grouped>' says module avail
+    has "- grouped -"
+}

@@ -177,3 +177,49 @@ setup() { module_setup; }
     loaded
     is_unset V
 }
+
+@test "what a file makes of a path that it has changed goes at unload" {
+    tcl_module Core/m/1 'prepend-path PATH /new' 'prepend-path INNER_PATH $env(PATH)'
+    PATH=/usr/bin:/bin
+    module load m
+    is INNER_PATH /new:/usr/bin:/bin
+    module unload m
+    is_unset INNER_PATH
+}
+
+@test "env can be appended to, unset and reached by upvar" {
+    tcl_module Core/a/1 'append env(ONE) :x' 'setenv ONE $env(ONE)' 'lappend auto_path /leak'
+    tcl_module Core/b/1 'unset env(TWO)' 'setenv SEEN [exec sh -c {echo ${TWO-gone}}]'
+    tcl_module Core/c/1 'proc get {} { upvar #0 env(THREE) v; return $v }' 'setenv GOT [get]' \
+        'setenv LEAK [lsearch $auto_path /leak]'
+    export ONE=1 TWO=2 THREE=3
+    module load a c b
+    is ONE 1:x
+    is SEEN gone
+    is GOT 3
+    is LEAK -1
+}
+
+@test "a file can catch what is not supported, but not a failed load" {
+    tcl_module Core/m/1 'setenv CAUGHT [catch {module-info command}][catch {set-alias x}]'
+    tcl_module Core/bad/1 'error no'
+    tcl_module Core/user/1 'catch {module load bad}'
+    module load m
+    is CAUGHT 11
+    refused module load user
+    has "bad/1:2: no"
+}
+
+@test "loose spellings: options after the name, a bare comment, Ctrl-Z, zeros in versions" {
+    tcl_module Core/m/1 'prepend-path FLAGS --delim " " -L/x' 'prepend-path LIST /a # why' \
+        'setenv ORDER [versioncmp 22.04 22.3][versioncmp 2021.09 2021.10][versioncmp 1.0 1.00]' \
+        $'\x1a junk'
+    tcl_module Core/m/2
+    tcl_module Core/m/.version 'set ModulesVersion m/1'
+    export FLAGS=-g
+    module load m//
+    is FLAGS '-L/x -g'
+    is LIST /a
+    is ORDER 1-10
+    picks m//2 m/2
+}

@@ -113,7 +113,7 @@ std::optional<std::string> Rules::apply(const Values& call, const std::string& f
     const Restriction plain_hiding{.standing = {.hiding = Standing::Hiding::hidden}};
     std::optional<std::string> chosen;
     if (function == "ModulesVersion") {
-        chosen = full_name_of(folder, word(1));
+        chosen = word(1).starts_with(folder + '/') ? word(1) : full_name_of(folder, word(1));
     } else if (function == "module_version") {
         const std::string target = follow(name(1));
         for (std::size_t place = 2; place < call.size(); ++place) {

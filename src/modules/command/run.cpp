@@ -21,6 +21,28 @@ constexpr const char* last_error = "__LMOD_LAST_ERROR";
 /// More would crowd the environment.
 constexpr std::size_t longest_kept_error = 4000;
 
+Value options_for_hooks(const Session& session, const Invocation& invocation) {
+    // LMOD_AVAIL_STYLE lists the site's styles, with the default first or between < and >.
+    const std::string& styles = session.settings.text("LMOD_AVAIL_STYLE");
+    const std::size_t start = styles.find('<') + 1;
+    std::vector<std::string> words = invocation.arguments;
+    words.insert(words.begin(), invocation.command);
+    Value options = Value::table();
+    options.with("pargs", Value::list(words))
+        .with("availStyle", invocation.has("style")
+                                ? invocation.options.at("style")
+                                : styles.substr(start, styles.find_first_of(":>", start) - start));
+    const std::map<std::string_view, const char*> renamed{{"default", "defaultOnly"},
+                                                          {"initial_load", "initial"},
+                                                          {"regression_testing", "rt"},
+                                                          {"check_syntax", "checkSyntax"}};
+    for (const auto& [name, value] : invocation.options) {
+        options.with(renamed.contains(name) ? renamed.at(name) : name,
+                     value.empty() ? Value{true} : Value{value});
+    }
+    return options;
+}
+
 void apply_options(Session& session, const Invocation& invocation) {
     struct Effect {
         const char* option;
@@ -56,6 +78,7 @@ void apply_options(Session& session, const Invocation& invocation) {
         }
         session.survey_limit = std::chrono::duration<double>{seconds};
     }
+    session.options = options_for_hooks(session, invocation);
     session.testing = invocation.has("regression_testing");
     const bool has_width = invocation.has("width");
     const auto width = parse_integer<int>(has_width ? invocation.options.at("width")

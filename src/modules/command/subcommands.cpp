@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <climits>
 
 #include "common/file.hpp"
 #include "common/text.hpp"
@@ -40,9 +41,6 @@ struct Call : Invocation {
     }
 
     [[nodiscard]] Query query() const {
-        // LMOD_AVAIL_STYLE lists the site's styles, with the default first or between < and >.
-        const std::string& styles = session.settings.text("LMOD_AVAIL_STYLE");
-        const std::size_t start = styles.find('<') + 1;
         return {arguments,
                 has("regexp"),
                 has("terse") || has("terse_show_extensions"),
@@ -50,8 +48,7 @@ struct Call : Invocation {
                 has("default"),
                 has("brief"),
                 has("terse_show_extensions"),
-                has("style") ? options.at("style")
-                             : styles.substr(start, styles.find_first_of(":>", start) - start)};
+                session.options["availStyle"].text};
     }
 };
 
@@ -134,9 +131,10 @@ Answer use(const Call& call) {
     for (auto word = call.arguments.begin(); word != call.arguments.end(); ++word) {
         if (*word == "--priority") {
             const auto priority =
-                ++word == call.arguments.end() ? std::nullopt : parse_integer<short>(*word);
-            statement.priority =
-                priority ? *priority : throw UsageError{"--priority takes a number up to 32767"};
+                ++word == call.arguments.end() ? std::nullopt : parse_integer<int>(*word);
+            statement.priority = priority > INT_MIN
+                                     ? priority.value_or(0)
+                                     : throw UsageError{"--priority takes a whole number"};
         } else if (word->starts_with('-')) {
             statement.verb =
                 *word == "-a" || *word == "--append" ? Verb::append_path : Verb::prepend_path;

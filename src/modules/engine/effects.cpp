@@ -68,6 +68,12 @@ void change_path(Loader& loader, const Statement& statement, bool undo) {
         end == PathList::End::front && order != "reverse" && order != "no") {
         std::reverse(entries.begin(), entries.end());
     }
+    // A Tcl file reads the value that it read at load, so that what it made of it is removed too.
+    if (const Environment& known = session.environment;
+        undo && !session.frame().module.file.ends_with(".lua") &&
+        known.seen(name) == known.get(name) && known.get(name)) {
+        session.environment.linger(name, Setting{known.get(name)});
+    }
     PathList& list =
         session.environment.edit_path(name, delimiter, repeat != PathList::Repeat::doubles);
     const bool adds = !undo && statement.verb != Verb::remove_path;

@@ -8,7 +8,8 @@
 
 namespace cairn::modules {
 
-/// While it lives, what is written to the descriptor is kept in memory.
+/// While it lives, what is written to the descriptor is kept in memory, and there is nothing to
+/// read.
 class Diversion {
   public:
     explicit Diversion(int fd);

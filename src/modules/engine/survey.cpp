@@ -155,11 +155,13 @@ Survey::Survey(Session& session, bool whole) : session_{session} {
     }
     errors_.reset();
     output_.reset();
+    input_.reset();
     catalog.save_indexes(true);
 }
 
 std::string Survey::evaluate(const Version& version, Inputs& inputs) {
     if (!output_) {
+        input_.emplace(STDIN_FILENO);
         output_.emplace(STDOUT_FILENO);
     }
     if (!errors_) {
@@ -190,7 +192,9 @@ std::string Survey::evaluate(const Version& version, Inputs& inputs) {
         inputs.unknown = true;
     } catch (const Error& error) {
         problem = error.what();
-        is_broken = !inputs.unknown &&
+        // Tcl looks through its library for a command that it does not know.
+        is_broken = (!inputs.unknown || problem.find("invalid command name") != std::string::npos ||
+                     problem.find("still running after") != std::string::npos) &&
                     std::all_of(inputs.variables.begin(), inputs.variables.end(),
                                 [](const auto& read) { return read.second.has_value(); });
     }

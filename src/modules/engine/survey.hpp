@@ -68,6 +68,7 @@ class Survey {
     std::deque<std::string> notes_;
     std::map<const Tree*, std::vector<const Version*>> openers_;
     std::map<const Tree*, std::vector<Route>> routes_;
+    std::optional<Diversion> input_;
     std::optional<Diversion> output_;
     std::optional<Diversion> errors_;
 };

@@ -200,6 +200,9 @@ local posix = {
       return all
    end,
    uname = function(form) return ((form or "%s %n %r %v %m"):gsub("%%(%a)", native.system())) end,
+   hostid = native.hostid,
+   getpasswd = function(who, key) return pick(who, native.person(who), key) end,
+   getgroup = function(which, key) return pick(which, native.person(which, true), key) end,
    getpid = function(key) return pick("", native.system(), key) end,
    gettimeofday = function()
       local now = native.system().time

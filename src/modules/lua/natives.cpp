@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "modules/lua/natives.hpp"
 
+#include <grp.h>
+#include <pwd.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <syslog.h>
@@ -9,9 +11,12 @@
 #include <algorithm>
 #include <array>
 
+#include "common/json.hpp"
 #include "common/text.hpp"
 #include "modules/lua/data.hpp"
 #include "modules/report/layout.hpp"
+#include "modules/state/encoding.hpp"
+#include "modules/state/table_format.hpp"
 
 namespace cairn::modules {
 namespace {
@@ -141,6 +146,58 @@ Value system_facts(Session& session, Arguments) {
                                  .count()));
 }
 
+/// A user, or with a second argument a group, by name or number; else the caller's own.
+Value describe_person(Session& session, Arguments arguments) {
+    session.note_unknown_input();
+    const Value& key = arguments[0];
+    if (arguments[1].truth()) {
+        const group* const found = key.is_text()
+                                       ? ::getgrnam(key.text.c_str())
+                                       : ::getgrgid(key.is_nil() ? ::getegid() : key.number_or(-1));
+        Value result =
+            found == nullptr
+                ? Value{}
+                : Value::table().with("name", found->gr_name).with("gid", number(found->gr_gid));
+        for (char* const* member = found == nullptr ? nullptr : found->gr_mem;
+             member != nullptr && *member != nullptr; ++member) {
+            result.add(*member);
+        }
+        return result;
+    }
+    const passwd* const found = key.is_text()
+                                    ? ::getpwnam(key.text.c_str())
+                                    : ::getpwuid(key.is_nil() ? ::geteuid() : key.number_or(-1));
+    return found == nullptr ? Value{}
+                            : Value::table()
+                                  .with("name", found->pw_name)
+                                  .with("uid", number(found->pw_uid))
+                                  .with("gid", number(found->pw_gid))
+                                  .with("dir", found->pw_dir)
+                                  .with("shell", found->pw_shell)
+                                  .with("gecos", found->pw_gecos);
+}
+
+Json to_json(const Value& value) {
+    if (!value.is_table()) {
+        const auto whole = parse_integer<std::int64_t>(value.text);
+        return value.is_nil()                       ? Json{}
+               : value.is_text()                    ? Json{value.text}
+               : value.kind == Value::Kind::boolean ? Json{value.truth()}
+               : whole                              ? Json{*whole}
+                       : Json{std::strtod(value.text.c_str(), nullptr)};
+    }
+    Json json = value.fields.empty() ? Json::array() : Json::object();
+    for (std::size_t place = 0; place < value.items.size(); ++place) {
+        value.fields.empty()
+            ? json.append(to_json(value.items[place]))
+            : json.set(std::to_string(place + 1).c_str(), to_json(value.items[place]));
+    }
+    for (const auto& [key, member] : value.fields) {
+        json.set(key.c_str(), to_json(member));
+    }
+    return json;
+}
+
 /// Calls that take a path, by the name in the first argument.
 Value use_path(Session& session, Arguments arguments) {
     session.note_unknown_input();
@@ -263,6 +320,24 @@ const Native table[] = {
     {"family_member",
      [](Session& s, Arguments a) {
          return s.table.families.contains(a[0].text) ? Value{s.table.families[a[0].text]} : Value{};
+     }},
+    {"options", [](Session& s, Arguments) { return s.options; }},
+    {"table",
+     [](Session& s, Arguments) {
+         s.note_unknown_input();
+         return Value{table_source(s.table, false)};
+     }},
+    {"properties", [](Session& s, Arguments) { return s.property_kinds(); }},
+    {"base64",
+     [](Session&, Arguments a) {
+         return a[1].truth() ? text_or_nil(from_base64(a[0].text)) : Value{to_base64(a[0].text)};
+     }},
+    {"json", [](Session&, Arguments a) -> Value { return to_json(a[0]).text(); }},
+    {"person", describe_person},
+    {"hostid",
+     [](Session& s, Arguments) {
+         s.note_unknown_input();
+         return number(::gethostid());
      }},
     {"module_path", [](Session& s, Arguments) { return Value::list(s.table.path); }},
     {"account",

@@ -77,8 +77,9 @@ setmetatable(_G, { __index = function(_, name)
    return part("site").globals[name]
 end })
 table.insert(package.searchers, 1, function(name)
-   local offered = name == "posix" or name == "lfs"
-   local found = offered and part("library").globals[name] or part("site").packages[name]
+   local offered = name == "lfs" and name or (name .. "."):match("^(posix)%.")
+   local found = name == "posix.syslog" and part("library").globals.posix.syslog
+      or offered and part("library").globals[offered] or part("site").packages[name]
    return found and function() return found end
 end)
 

@@ -55,6 +55,17 @@ function mt:list(kind, status)
    return found
 end
 
+-- The table's own fields, such as mT, as they would be stored now.
+setmetatable(mt, { __index = function(_, key)
+   local stored = {}
+   load(native.table(), "=table", "t", stored)()
+   for _, module in ipairs(native.frames()) do
+      local entry = stored._ModuleTable_.mT[module.sn] == nil and native.entry(module.sn)
+      if entry then entry.propT, stored._ModuleTable_.mT[module.sn] = {}, entry end
+   end
+   return stored._ModuleTable_[key] or error("the module table has no " .. tostring(key), 2)
+end })
+
 local frames = singleton { sn = myModuleName, fullName = myModuleFullName, fn = myFileName,
    userName = myModuleUsrName, version = myModuleVersion }
 G.FrameStk = frames
@@ -146,7 +157,8 @@ end
 function G.declare(name, value) rawset(_G, name, value or false) end
 function G.TermWidth() return native.system().width end
 function G.epoch() return native.system().time end
-function G.optionTbl() return { rt = native.system().testing } end
+G.optionTbl = native.options
+G.arg = { [0] = os.getenv("LMOD_CMD"), myShellName(), table.unpack(native.options().pargs or {}) }
 function G.expert() return native.setting("LMOD_EXPERT") end
 function G.quiet() return native.setting("LMOD_QUIET") or G.expert() end
 function G.build_fullName(name, version) return version and name .. "/" .. version or name end
@@ -184,11 +196,17 @@ end
 
 for name in ([[strict declare myGlobals utils fileOps string_utils sandbox cmdfuncs modfuncs capture
       colorize parseVersion serializeTbl pairsByKeys deepcopy inherits TermWidth
-      lmod_system_execute StandardPackage]]):gmatch("%S+") do
+      lmod_system_execute StandardPackage SitePackage]]):gmatch("%S+") do
    packages[name] = true
 end
 packages.Hook, packages.Cosmic, packages.FrameStk, packages.MT = hook, G.cosmic, frames, mt
 packages.MName, packages.i18n, packages.Version = G.MName, G.i18n, G.Version
+packages.ReadLmodRC = singleton { propT = function() return native.properties() end }
+packages.json = { encode = native.json }
+packages.base64 = {
+   encode64 = function(text) return native.base64(text) end,
+   decode64 = function(text) return native.base64(text, true) end,
+}
 packages.Dbg = { dbg = function() return dbg end }
 packages.PkgBase = setmetatable({
    build = function(name) return (name == "Pkg" and Pkg or require(name)):create() end,

@@ -134,7 +134,11 @@ Request Request::named(std::string_view text) {
         text.remove_suffix(1);
     }
     text.remove_suffix(text.ends_with(".lua") ? 4 : 0);
-    return {.name = std::string{text}};
+    std::string name{text};
+    name.erase(
+        std::unique(name.begin(), name.end(), [](char a, char b) { return a == '/' && b == '/'; }),
+        name.end());
+    return {.name = std::move(name)};
 }
 
 bool Request::admits_order(std::string_view order) const {

@@ -37,7 +37,7 @@ std::unordered_map<std::string_view, int> read_numbers(std::string_view text) {
         const std::size_t colon = item.rfind(':');
         // Lua may have written "2.0".
         const std::string_view digits = colon == npos ? "" : item.substr(colon + 1);
-        if (const auto number = parse_integer<short>(digits.substr(0, digits.find('.')))) {
+        if (const auto number = parse_integer<int>(digits.substr(0, digits.find('.')))) {
             numbers.emplace(item.substr(0, colon), *number);
             start = end + 1;
         }
@@ -91,7 +91,7 @@ PathList::PathList(std::string_view text, std::string delimiter, std::string_vie
     for (const std::string_view piece : split_at(keep(text), delimiter_)) {
         Entry entry{piece, is_tidy(piece) ? piece : keep(tidy_path(piece))};
         if (const auto found = count_of.find(entry.key); found != count_of.end()) {
-            entry.count = std::max(1, found->second);
+            entry.count = std::clamp(found->second, 1, 30000);
         }
         if (const auto found = rank_of.find(entry.key); found != rank_of.end()) {
             entry.rank = found->second;

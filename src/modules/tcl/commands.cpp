@@ -34,6 +34,20 @@ std::string without_final_spaces(std::string text) {
     return text;
 }
 
+/// In lower case and without leading zeros, which strverscmp would take for fractions.
+std::string plain_version(const std::string& version) {
+    std::string plain = to_lower(version);
+    const auto is_digit = [&](std::size_t at) {
+        return at < plain.size() && plain[at] >= '0' && plain[at] <= '9';
+    };
+    for (std::size_t at = 0; at < plain.size(); ++at) {
+        while (plain[at] == '0' && is_digit(at + 1) && !is_digit(at - 1)) {
+            plain.erase(at, 1);
+        }
+    }
+    return plain;
+}
+
 std::string_view tcl_mode(const TclCall& call) {
     const Mode mode = call.session.frame().mode;
     return mode == Mode::unload   ? "remove"
@@ -48,8 +62,12 @@ Value take_options(TclCall& call, bool& respect) {
     Words rest;
     for (std::size_t place = 0; place < call.words.size(); ++place) {
         const std::string& text = call.words[place];
-        // After the name, a short option is a value, as in `setenv FLAGS -d`.
-        const bool may_be_option = rest.size() != 1 || call.command == "module";
+        if (rest.size() > 1 && text.starts_with('#')) {
+            break;  // A comment that lacks its semicolon.
+        }
+        // After the name, a last word is the value, as in `setenv FLAGS -d`.
+        const bool may_be_option =
+            rest.size() != 1 || call.command == "module" || place + 1 < call.words.size();
         if (may_be_option && (text == "-d" || text == "-delim" || text == "--delim")) {
             table.with("delim", word(call, ++place));
         } else if (may_be_option && text.starts_with("--delim=")) {
@@ -354,8 +372,9 @@ constexpr TclCommand table[] = {
      }},
     {"versioncmp",
      [](TclCall& call) {
-         return std::to_string(
-             std::clamp(::strverscmp(word(call, 0).c_str(), word(call, 1).c_str()), -1, 1));
+         return std::to_string(std::clamp(::strverscmp(plain_version(word(call, 0)).c_str(),
+                                                       plain_version(word(call, 1)).c_str()),
+                                          -1, 1));
      }},
     {"uname", system_name},
     {"system", run_command},

@@ -5,6 +5,7 @@
 #include <tcl.h>
 
 #include <algorithm>
+#include <cstring>
 #include <deque>
 
 #include "common/shared_library.hpp"
@@ -21,7 +22,7 @@ namespace {
 /// Takes note of a new interpreter's state. `wipe` goes back to it, or returns 0 if it cannot.
 constexpr const char* set_up = R"(
 namespace eval ::cairn {
-    proc traits {} { list [namespace children ::] [package names] [chan names] }
+    proc traits {} { list [namespace children ::] [package names] [chan names] [catch { set ::auto_path } path] $path }
     proc wipe {} {
         variable variables; variable procedures; variable traits
         foreach name [info globals] { if {![dict exists $variables $name]} { unset -nocomplain ::$name } }
@@ -39,8 +40,12 @@ namespace eval ::cairn {
     foreach name {file glob source clock cd pwd pid load socket package tcl::info::hostname} {
         catch { trace add execution ::$name enter ::cairn::outside }
     }
+    foreach name {append lappend incr unset upvar} { trace add execution ::$name enter ::cairn::touch }
     trace add variable ::tcl_platform {read array} ::cairn::outside
 })";
+
+/// Ctrl-Z, as for Tcl's `source`.
+constexpr char end_of_script = '\x1a';
 
 constexpr int environment_events =
     TCL_GLOBAL_ONLY | TCL_TRACE_READS | TCL_TRACE_WRITES | TCL_TRACE_UNSETS | TCL_TRACE_ARRAY;
@@ -112,7 +117,7 @@ class Tcl::Interpreter {
     Tcl_CmdInfo real_puts_{};
     const std::function<void(const Values&)>* apply_rule_ = nullptr;
     std::optional<std::string> help_;
-    /// A failure of a command. No `catch` can undo it.
+    /// A failure that no `catch` can undo.
     std::exception_ptr pending_;
     bool spoiled_ = false;
     bool mirroring_ = false;
@@ -163,6 +168,13 @@ Tcl::Interpreter::Interpreter(Session& session) : session_{session} {
     const auto notice = [this](const char* name, const std::function<void()>& action) {
         bind(name, [action](int, Tcl_Obj* const*) { return action(), TCL_OK; });
     };
+    // These commands get at an element of `env` without reading it, so it has to be there.
+    bind("::cairn::touch", [this](int count, Tcl_Obj* const* words) {
+        if (count > 1 && std::strstr(Tcl_GetString(words[1]), "env(") != nullptr) {
+            follow_environment(nullptr, TCL_TRACE_ARRAY);
+        }
+        return TCL_OK;
+    });
     notice("::cairn::spoil", [this] { spoiled_ = true; });
     notice("::cairn::program", [this] { session_.prepare_for_program(); });
     notice("::cairn::outside", [this] { session_.note_unknown_input(); });
@@ -179,8 +191,14 @@ void Tcl::Interpreter::bind(const char* name, Handler handler) {
         const auto& [owner, body] = *static_cast<Binding*>(data);
         try {
             return owner->pending_ ? TCL_ERROR : body(count, words);
-        } catch (...) {
-            owner->pending_ = std::current_exception();
+        } catch (const std::exception& error) {
+            // A plain Error is a refusal that has changed nothing. Files catch those to learn what
+            // there is.
+            if (typeid(error) == typeid(Error)) {
+                Tcl_SetObjResult(owner->tcl(), to_tcl(error.what()));
+            } else {
+                owner->pending_ = std::current_exception();
+            }
             return TCL_ERROR;
         }
     };
@@ -276,7 +294,9 @@ void Tcl::Interpreter::run(const std::string& text, const std::string& file,
     const std::array script{Tcl_NewStringObj("::tcl::info::script", -1), to_tcl(file)};
     Tcl_EvalObjEx(tcl(), Tcl_NewListObj(script.size(), script.data()), TCL_EVAL_GLOBAL);
     Tcl_AllowExceptions(tcl());
-    const int status = Tcl_EvalObjEx(tcl(), to_tcl(text), TCL_EVAL_GLOBAL | TCL_EVAL_DIRECT);
+    const int status =
+        Tcl_EvalObjEx(tcl(), to_tcl(std::string_view{text}.substr(0, text.find(end_of_script))),
+                      TCL_EVAL_GLOBAL | TCL_EVAL_DIRECT);
     const std::string message = from_tcl(Tcl_GetObjResult(tcl()));
     const Location where{file, Tcl_GetErrorLine(tcl())};
     if (pending_) {
