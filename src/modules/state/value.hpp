@@ -14,12 +14,12 @@ class Value {
   public:
     enum class Kind { nil, boolean, number, text, table };
 
-    Value() = default;
-    Value(std::string words) : kind{Kind::text}, text{std::move(words)} {}
-    Value(std::string_view words) : Value{std::string{words}} {}
-    Value(const char* words) : Value{std::string{words}} {}
-    Value(bool truth) : kind{Kind::boolean}, text{truth ? "true" : "false"} {}
-    Value(int number) : kind{Kind::number}, text{std::to_string(number)} {}
+    Value();
+    Value(std::string words);
+    Value(std::string_view words);
+    Value(const char* words);
+    Value(bool truth);
+    Value(int number);
 
     static Value table();
     static Value list(const std::vector<std::string>& texts);
@@ -60,6 +60,14 @@ struct Field {
     std::string key;
     Value value;
 };
+
+// These need a complete Field.
+inline Value::Value() = default;
+inline Value::Value(std::string words) : kind{Kind::text}, text{std::move(words)} {}
+inline Value::Value(std::string_view words) : Value{std::string{words}} {}
+inline Value::Value(const char* words) : Value{std::string{words}} {}
+inline Value::Value(bool truth) : kind{Kind::boolean}, text{truth ? "true" : "false"} {}
+inline Value::Value(int number) : kind{Kind::number}, text{std::to_string(number)} {}
 
 using Values = std::vector<Value>;
 
