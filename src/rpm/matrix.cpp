@@ -98,10 +98,12 @@ void check_spec_file(const std::string& path) {
 }
 
 /// "error: CAUSE" or a compiler's "FILE:LINE: error: CAUSE", but no command that sh has traced.
+/// The module command's error is followed by the macros' own, which says what to do.
 bool is_error(std::string_view line) {
     const auto has = [line](const char* text) { return line.find(text) != std::string_view::npos; };
     return line.starts_with("error: ") ||
-           (!line.starts_with('+') && (has(": error: ") || has(": fatal error: ")));
+           (!line.starts_with('+') && !line.starts_with("module: ") &&
+            (has(": error: ") || has(": fatal error: ")));
 }
 
 struct LogSummary {

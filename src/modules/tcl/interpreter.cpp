@@ -128,11 +128,16 @@ class Tcl::Interpreter {
 Tcl::Interpreter::Interpreter(Session& session) : session_{session} {
     // Without its scripts Tcl lacks only a few commands, such as `clock format`.
     Tcl_UnsetVar(tcl(), "env", TCL_GLOBAL_ONLY);
-    if (Tcl_Init(tcl()) != TCL_OK && is_file("/.chos")) {
-        // The library is the host's, and an OS environment shows the host's root at /local.
-        Tcl_Eval(tcl(), "set tcl_library /local[::tcl::pkgconfig get scriptdir,runtime]");
-        Tcl_Init(tcl());
-    }
+    // Left to itself, it would search for them below the working folder too. The library is the
+    // host's, and an OS environment shows the host's root at /local.
+    Tcl_Eval(tcl(), R"(set tcl_library [::tcl::pkgconfig get scriptdir,runtime]
+        if {[file isdirectory /.chos] && [file isdirectory /local$tcl_library]} {
+            set tcl_library /local$tcl_library
+        })");
+    Tcl_Init(tcl());
+    Tcl_Eval(tcl(), R"(if {[string match /local/* $tcl_library]} {
+            apply {{} {foreach path [::tcl::tm::path list] {catch {::tcl::tm::path add /local$path}}}}
+        })");
     Tcl_UnsetVar(tcl(), "env", TCL_GLOBAL_ONLY);
     Tcl_Eval(tcl(), "array set ::env {}");
     Tcl_TraceVar2(
