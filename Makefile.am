@@ -41,6 +41,7 @@ include src/modules/usage/local.mk
 include src/modules/job/local.mk
 include src/modules/local.mk
 include src/schedule/local.mk
+include src/schedule/replay/local.mk
 include src/cray/local.mk
 include src/placement/local.mk
 include src/admission/local.mk

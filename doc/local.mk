@@ -10,6 +10,9 @@ dist_man_MANS += \
 	doc/man/cairn-sandbox.1 doc/man/cairn.conf.5 doc/man/chos.1 doc/man/libasil.3 doc/man/nhc.1 \
 	doc/man/pam_chos.8
 
+dist_man_MANS += doc/man/cairn-sim.1
+dist_doc_DATA += doc/sched-policy.md doc/sim.md
+
 dist_man_MANS += doc/man/cairn-image.1
 dist_man_MANS += doc/man/cairn-modules.1 doc/man/module.1
 dist_doc_DATA += doc/modulefiles.md doc/modules.md doc/modules-formats.md doc/modules-lmod.md \

@@ -5,6 +5,9 @@ dist_completion_DATA = etc/completion/aprun etc/completion/cairn etc/completion/
 
 dist_pkgdata_DATA += etc/cairn.conf.example etc/nhc.conf.example
 
+policy_exampledir = $(pkgdatadir)/examples
+dist_policy_example_DATA = etc/examples/sched-policy.lua
+
 recipe_exampledir = $(pkgdatadir)/examples/compute
 dist_recipe_example_DATA = etc/examples/compute/compute.recipe etc/examples/compute/setup.sh
 recipe_filesdir = $(recipe_exampledir)/files/etc

@@ -19,6 +19,10 @@ cairn_sandbox_SOURCES = src/cli/sandbox.cpp
 cairn_sandbox_LDADD = src/cli/libcli.la src/sandbox/libsandbox.la src/chos/libchos.la \
 	src/modules/usage/libusage.la $(CRAY_LIBS)
 
+pkglibexec_PROGRAMS += cairn-sim
+cairn_sim_SOURCES = src/cli/sim.cpp
+cairn_sim_LDADD = src/cli/libcli.la $(REPLAY_LIBS)
+
 pkglibexec_PROGRAMS += cairn-basil
 cairn_basil_SOURCES = src/cli/basil.cpp src/cli/basil_report.cpp src/cli/basil_report.hpp
 cairn_basil_LDADD = src/cli/libcli.la src/libasil/libsdb.la src/libasil/libbasil.la \

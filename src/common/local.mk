@@ -22,6 +22,10 @@ noinst_LTLIBRARIES += src/common/libjson.la
 src_common_libjson_la_SOURCES = src/common/json.cpp src/common/json.hpp
 src_common_libjson_la_LIBADD = $(JSON_LIBS)
 
+noinst_LTLIBRARIES += src/common/libgzip.la
+src_common_libgzip_la_SOURCES = src/common/gzip.cpp src/common/gzip.hpp
+src_common_libgzip_la_LIBADD = $(ZLIB_LIBS)
+
 # The shared Lua, since Debian's archive cannot go into a plugin. Its symbols carry versions, which
 # keep it apart from the Lua 5.1 that Slurm's own plugins load.
 noinst_LTLIBRARIES += src/common/liblua.la

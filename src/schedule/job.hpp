@@ -45,6 +45,8 @@ struct Facts {
     std::string partition;
     std::string qos;
     std::uint32_t slurm_priority = 0;
+    /// As its user knows it: "1234", or "1234_7" in an array.
+    std::string id;
 };
 
 /// A job that waits, and that nothing but the machine keeps from starting.

@@ -2,6 +2,7 @@
 noinst_LTLIBRARIES += src/schedule/libschedule.la
 src_schedule_libschedule_la_SOURCES = \
 	src/schedule/job.hpp \
+	src/schedule/lua_policy.cpp src/schedule/lua_policy.hpp \
 	src/schedule/plan.cpp src/schedule/plan.hpp \
 	src/schedule/policy.cpp src/schedule/policy.hpp \
 	src/schedule/scheduler.cpp src/schedule/scheduler.hpp \

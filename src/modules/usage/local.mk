@@ -12,4 +12,4 @@ src_modules_usage_libreport_la_SOURCES = \
 	src/modules/usage/offered.cpp src/modules/usage/offered.hpp \
 	src/modules/usage/reader.cpp src/modules/usage/reader.hpp \
 	src/modules/usage/tally.cpp src/modules/usage/tally.hpp
-src_modules_usage_libreport_la_LIBADD = $(JSON_LIBS) $(ZLIB_LIBS)
+src_modules_usage_libreport_la_LIBADD = src/common/libgzip.la $(JSON_LIBS)

@@ -5,16 +5,15 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include <filesystem>
 #include <map>
-#include <memory>
 #include <set>
 
 #include "common/account.hpp"
 #include "common/error.hpp"
 #include "common/file.hpp"
+#include "common/gzip.hpp"
 #include "common/text.hpp"
 #include "modules/usage/sinks.hpp"
 
@@ -134,22 +133,8 @@ void read_spool(const std::string& folder, std::int64_t since, const UsageHandle
 }
 
 void read_log(const std::string& path, const UsageHandlers& handlers) {
-    UniqueFd file = path == "-" ? UniqueFd{::dup(STDIN_FILENO)} : open_file(path, O_RDONLY);
-    const std::unique_ptr<gzFile_s, decltype(&gzclose)> stream{gzdopen(file.release(), "rb"),
-                                                               gzclose};
-    if (!stream) {
-        throw Error{"cannot read " + path};
-    }
-    const auto source = [&](std::string& buffer) {
-        const int count = gzread(stream.get(), buffer.data(), static_cast<unsigned>(buffer.size()));
-        int code = Z_OK;
-        const std::string_view cause = gzerror(stream.get(), &code);
-        if (count <= 0 && code != Z_OK) {
-            // zlib starts with its own name for the descriptor.
-            throw Error{fmt::format("cannot read {}{}", path, cause.substr(cause.find('>') + 1))};
-        }
-        return static_cast<std::size_t>(count);
-    };
+    GzipReader file{path};
+    const auto source = [&](std::string& buffer) { return file.read(buffer); };
     try {
         read_entries(source, path, std::nullopt, handlers);
     } catch (const Error& error) {
