@@ -93,3 +93,7 @@ pkglibexec_PROGRAMS += cairn-modules
 cairn_modules_SOURCES = src/cli/modules.cpp
 cairn_modules_LDADD = src/cli/libcli.la src/modules/usage/libreport.la $(MODULE_JOB_LIBS) \
 	src/common/libjson.la src/common/libcommon.la
+
+pkglibexec_PROGRAMS += cairn-sched
+cairn_sched_SOURCES = src/cli/sched.cpp
+cairn_sched_LDADD = src/cli/libcli.la src/common/libjson.la src/common/libcommon.la -lslurm

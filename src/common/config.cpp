@@ -112,7 +112,8 @@ Config Config::parse(std::string_view text, const std::string& file) {
     Config config;
     config.file_ = file;
     config.sections_ = parse_ini(
-        text, file, {.sections = {"alps", "check", "chos", "emulator", "image", "modules", "sdb"}});
+        text, file,
+        {.sections = {"alps", "check", "chos", "emulator", "image", "modules", "sched", "sdb"}});
     return config;
 }
 

@@ -111,7 +111,10 @@ std::string read_ini_file(const std::string& path) {
 
 void allow_only(const ConfigSection& section, const std::vector<std::string>& keys) {
     for (const auto& entry : section.entries) {
-        if (!holds(keys, entry.key)) {
+        const std::size_t dot = entry.key.find('.');
+        const bool is_named =
+            dot < entry.key.size() - 1 && holds(keys, entry.key.substr(0, dot) + ".NAME");
+        if (!is_named && !holds(keys, entry.key)) {
             const std::string hint = did_you_mean(entry.key, keys);
             throw ConfigError{
                 entry.where,

@@ -29,7 +29,8 @@ std::vector<ConfigSection> parse_ini(std::string_view text, const std::string& f
 /// The text of a file that must exist. Throws a UsageError.
 std::string read_ini_file(const std::string& path);
 
-/// Throws a ConfigError, which suggests the right key, for one that is not among `keys`.
+/// Throws a ConfigError, which suggests the right key, for one that is not among `keys`. There,
+/// "window.NAME" stands for "window." and any name.
 void allow_only(const ConfigSection& section, const std::vector<std::string>& keys);
 
 /// Throws a ConfigError if the key is missing or has no value.

@@ -35,6 +35,8 @@ struct Demand {
     std::vector<int> pools{0};
     /// What it needs besides, by pool and count: licences and named nodes.
     std::vector<Use> extras;
+    /// The named nodes come first, and take this many places in `extras`.
+    int named_pools = 0;
 };
 
 /// What policies and windows go by. Any of it may be empty.
@@ -78,6 +80,7 @@ struct Job {
     bool is_flexible = false;
     /// It runs in one of Slurm's reservations, so those do not keep it out.
     bool has_reservation = false;
+    bool may_have_guarantee = true;
 
     // The scheduler sets these.
     State state = State::waiting;

@@ -20,7 +20,13 @@ class Plan {
 
     /// A count may go below zero, which is as good as zero.
     void take(std::span<const Use> uses) { change(uses, -1); }
-    void give(std::span<const Use> uses) { change(uses, 1); }
+    void give(std::span<const Use> uses) {
+        change(uses, 1);
+        gains_ += uses.size();
+    }
+
+    /// While this stays the same, what did not fit will not fit.
+    [[nodiscard]] std::size_t gains() const { return gains_; }
 
     /// How many of the pool's nodes are free all the time.
     [[nodiscard]] int spare(int pool, Time from, Time until) const;
@@ -54,6 +60,7 @@ class Plan {
 
     std::vector<Time> times_;
     std::vector<Pool> pools_;
+    std::size_t gains_ = 0;
 };
 
 }  // namespace cairn::schedule

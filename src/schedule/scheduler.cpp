@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 #include <bitset>
+#include <numeric>
 
 namespace cairn::schedule {
 namespace {
@@ -12,11 +13,15 @@ using State = Job::State;
 using Kind = Starter::Result::Kind;
 
 /// Windows repeat weekly, so a job that leaves room for these leaves room for all later ones.
-constexpr Time window_outlook = 15 * day;
+constexpr Time window_outlook = 16 * day;
 constexpr Time hopeless_for = hour;
+/// How long a refusal may be a passing one, before more nodes are drained for the job.
+constexpr Time grace = 10;
 
-bool is_open_to_start(const Job& job) {
-    return job.state == State::waiting && job.held == nullptr;
+int size_of(const Job& job) {
+    const auto named = std::span{job.demand->extras}.first(job.demand->named_pools);
+    return std::accumulate(named.begin(), named.end(), job.nodes,
+                           [](int sum, const Use& use) { return sum + use.count; });
 }
 
 /// Lifts Slurm's reservations from the plan while a job that has one is looked at.
@@ -58,7 +63,7 @@ class Claims {
   private:
     static bool any_pool(const Job& job, auto&& visit) {
         const auto at = [&](int pool) { return visit(2 * pool + (job.has_reservation ? 1 : 0)); };
-        const auto& [pools, extras] = *job.demand;
+        const auto& [pools, extras, named_pools] = *job.demand;
         return job.nodes > 0 ? std::any_of(pools.begin(), pools.end(), at)
                              : std::any_of(extras.begin(), extras.end(),
                                            [&](const Use& extra) { return at(extra.pool); });
@@ -70,8 +75,14 @@ class Claims {
 
 }  // namespace
 
-Scheduler::Scheduler(std::vector<Window> windows)
-    : windows_{std::move(windows)}, calendars_(windows_.size()) {}
+void Scheduler::set_windows(std::vector<Window> windows) {
+    windows_ = std::move(windows);
+    calendars_.assign(windows_.size(), {});
+}
+
+bool Scheduler::is_open_to_start(const Job& job) const {
+    return job.state == State::waiting && job.held == nullptr && job.tier == tier_;
+}
 
 bool Scheduler::goes_before(const Job& a, const Job& b) {
     return a.tier != b.tier           ? a.tier > b.tier
@@ -88,20 +99,28 @@ void Scheduler::pass(Time now, const Machine& machine, std::span<Job> jobs, Poli
     const Rules rules = policy.rank(jobs, {now, machine.nodes});
     plan_.reset(now, machine.capacity, machine.running);
     plan_.take(machine.reserved);
+    only_windows_.reset();
     hold_windows(jobs);
     find_guaranteed(jobs);
+    start_in_windows(jobs);
+    std::erase_if(guarantees_,
+                  [](const Guarantee& each) { return each.job->state != State::waiting; });
+    // No tier sees the guarantees of those below it.
+    for (const int tier : tiers_) {
+        tier_ = tier;
+        enter_guaranteed();
+        advance_guaranteed();
+        if (rules.plans_all) {
+            plan_all(jobs);
+            continue;
+        }
+        give_guarantees(jobs, rules.guarantees);
+        if (rules.backfills) {
+            backfill(jobs);
+        }
+    }
     generation_ = machine.generation;
     known_pools_ = machine.capacity.size();
-    start_in_windows(jobs);
-    advance_guaranteed();
-    if (rules.plans_all) {
-        plan_all(jobs);
-        return;
-    }
-    give_guarantees(jobs, rules.guarantees);
-    if (rules.backfills) {
-        backfill(jobs);
-    }
 }
 
 bool Scheduler::accept(Job& job, Starter::Result result) {
@@ -112,7 +131,8 @@ bool Scheduler::accept(Job& job, Starter::Result result) {
     plan_.take(result.uses);
     if (job.window >= 0) {
         auto& own = calendars_[job.window].own;
-        own.insert(own.end(), result.uses.begin(), result.uses.end());
+        std::copy_if(result.uses.begin(), result.uses.end(), std::back_inserter(own),
+                     [](const Use& use) { return use.window >= 0; });
     }
     job.state = job.copies == 0 ? State::started : State::waiting;
     job.start = job.copies == 0 ? now_ : never;
@@ -120,11 +140,11 @@ bool Scheduler::accept(Job& job, Starter::Result result) {
     return true;
 }
 
-/// True if the job, or any of its copies, has started.
-bool Scheduler::try_to_start(Job& job, Time until) {
+/// True if the job, or any of its copies, has started. No more than `most` of them do.
+bool Scheduler::try_to_start(Job& job, Time until, int most) {
     const Access access{plan_, *machine_, job};
     bool any = false;
-    while (job.state != State::started &&
+    while (job.state != State::started && most-- > 0 &&
            (job.is_flexible || plan_.fits(*job.demand, job.nodes, now_, until)) &&
            accept(job, starter_->start(job, plan_, until))) {
         any = true;
@@ -132,12 +152,33 @@ bool Scheduler::try_to_start(Job& job, Time until) {
     return any;
 }
 
+Demand Scheduler::demand_of_window(std::size_t window) const {
+    return machine_->window_pools.empty() ? Demand{} : Demand{machine_->window_pools[window]};
+}
+
+bool Scheduler::is_shut_out(const Job& job) {
+    if (windows_.empty() || job.window >= 0 || job.has_reservation) {
+        return false;
+    }
+    if (!only_windows_) {
+        only_windows_.emplace().reset(now_, machine_->capacity, {});
+        for (std::size_t window = 0; window < windows_.size(); ++window) {
+            for (const Time opening : calendars_[window].openings) {
+                only_windows_->take(only_windows_->choose(demand_of_window(window),
+                                                          windows_[window].nodes, opening,
+                                                          opening + windows_[window].length));
+            }
+        }
+    }
+    const Time start = only_windows_->earliest(*job.demand, job.nodes, now_, job.limit);
+    return start != never && start > now_ + window_outlook / 2;
+}
+
 /// Holds as many nodes as the window's own jobs leave of its size.
 void Scheduler::hold_window(std::size_t window) {
     Calendar& calendar = calendars_[window];
     const Window& rule = windows_[window];
-    const Demand demand =
-        machine_->window_pools.empty() ? Demand{} : Demand{machine_->window_pools[window]};
+    const Demand demand = demand_of_window(window);
     calendar.held.clear();
     for (const Time opening : calendar.openings) {
         const Time closing = opening + rule.length;
@@ -207,14 +248,15 @@ void Scheduler::start_in_windows(std::span<Job> jobs) {
                   [](auto* a, auto* b) { return goes_before(*a, *b); });
         plan_.give(calendar.held);
         for (Job* job : order_) {
+            int room = windows_[window].nodes;
+            for (const Use& use : calendar.own) {
+                room -= use.count;
+            }
             // One that would fit the whole window may run past its end, rather than miss it.
             const Time end = now_ + job->limit;
-            try_to_start(*job, job->limit <= length ? std::min(end, *open + length) : end);
+            try_to_start(*job, job->limit <= length ? std::min(end, *open + length) : end,
+                         room / std::max(size_of(*job), 1));
         }
-        std::erase_if(guarantees_, [&](const Guarantee& each) {
-            plan_.give(each.job->state == State::guaranteed ? std::span<const Use>{} : each.uses);
-            return each.job->state != State::guaranteed;
-        });
         hold_window(window);
     }
 }
@@ -239,7 +281,8 @@ bool Scheduler::place(Guarantee& guarantee, Time from) {
     Job& job = *guarantee.job;
     const Access access{plan_, *machine_, job};
     const int nodes = nodes_for(guarantee);
-    job.start = guarantee.start = plan_.earliest(*job.demand, nodes, from, job.limit);
+    job.start = guarantee.start =
+        is_shut_out(job) ? never : plan_.earliest(*job.demand, nodes, from, job.limit);
     if (job.start == never) {
         job.state = State::waiting;
         return false;
@@ -258,7 +301,7 @@ bool Scheduler::keep_in_place(Guarantee& guarantee) {
         return false;
     }
     const Access access{plan_, *machine_, job};
-    const auto& [pools, extras] = *job.demand;
+    const auto& [pools, extras, named_pools] = *job.demand;
     int missing = nodes_for(guarantee);
     for (const Use& extra : extras) {
         missing += extra.count;
@@ -308,21 +351,30 @@ void Scheduler::find_guaranteed(std::span<Job> jobs) {
         by_id.emplace(each.id, &each);
         may_be_there.set(each.id % may_be_there.size());
     }
+    tiers_.clear();
     for (Job& job : jobs) {
         job.state = State::waiting;
         job.start = never;
+        if (std::find(tiers_.begin(), tiers_.end(), job.tier) == tiers_.end()) {
+            tiers_.push_back(job.tier);
+        }
         if (may_be_there[job.id % may_be_there.size()] && job.held == nullptr) {
             if (const auto found = by_id.find(job.id); found != by_id.end()) {
                 found->second->job = &job;
             }
         }
     }
+    std::sort(tiers_.begin(), tiers_.end(), std::greater{});
+    std::erase_if(guarantees_, [](const Guarantee& each) { return each.job == nullptr; });
+}
+
+void Scheduler::enter_guaranteed() {
     // In the order of their starts, so that a delay moves them all and lets none overtake.
     std::stable_sort(guarantees_.begin(), guarantees_.end(),
                      [](const Guarantee& a, const Guarantee& b) { return a.start < b.start; });
     std::erase_if(guarantees_, [&](Guarantee& each) {
-        return each.job == nullptr ||
-               (!keep_in_place(each) && !place(each, std::max(each.start, now_)));
+        return each.job->tier == tier_ && !keep_in_place(each) &&
+               !place(each, std::max(each.start, now_));
     });
 }
 
@@ -330,18 +382,19 @@ void Scheduler::find_guaranteed(std::span<Job> jobs) {
 bool Scheduler::guarantee(Job& job, Guarantee wanted) {
     if (try_to_start(job, now_ + job.limit) ||
         accept(job, job.state == State::barred ? Starter::Result{Kind::barred}
-                                               : starter_->preempt_for(job))) {
+                                               : starter_->preempt_for(job, plan_))) {
         return false;
     }
     while (job.state != State::barred && !hopeless_.contains(job.id) && place(wanted, now_)) {
-        if (wanted.start > now_) {
+        wanted.refused_since = wanted.start > now_ ? never : std::min(wanted.refused_since, now_);
+        if (now_ < wanted.refused_since + grace) {
             guarantees_.push_back(std::move(wanted));
             return true;
         }
         // Enough nodes are free, and yet it has not started: it needs more than a count can say.
         plan_.give(wanted.uses);
         job.state = State::waiting;
-        job.start = never;
+        job.start = wanted.refused_since = never;
         if (std::exchange(wanted.drains, true)) {
             hopeless_.emplace(job.id, now_);
         }
@@ -351,6 +404,10 @@ bool Scheduler::guarantee(Job& job, Guarantee wanted) {
 
 void Scheduler::advance_guaranteed() {
     for (Guarantee& each : std::exchange(guarantees_, {})) {
+        if (each.job->tier != tier_) {
+            guarantees_.push_back(std::move(each));
+            continue;
+        }
         plan_.give(each.uses);
         each.job->state = State::waiting;
         guarantee(*each.job, std::move(each));
@@ -360,12 +417,15 @@ void Scheduler::advance_guaranteed() {
 void Scheduler::give_guarantees(std::span<Job> jobs, int most) {
     Claims claims{machine_->capacity.size(), most};
     for (const Guarantee& each : guarantees_) {
-        claims.add(*each.job);
+        if (each.job->tier == tier_) {
+            claims.add(*each.job);
+        }
     }
     order_.clear();
     const Demand* full = nullptr;
     for (Job& job : jobs) {
-        if (!is_open_to_start(job) || (job.demand == full && !job.has_reservation)) {
+        if (!is_open_to_start(job) || !job.may_have_guarantee ||
+            (job.demand == full && !job.has_reservation)) {
             continue;
         }
         if (claims.has_room_for(job)) {
@@ -412,18 +472,18 @@ void Scheduler::backfill(std::span<Job> jobs) {
         }
     }
     std::sort(order_.begin(), order_.end(), [](const Job* a, const Job* b) {
-        return std::tie(a->tier, a->backfill_priority, b->id) >
-               std::tie(b->tier, b->backfill_priority, a->id);
+        return std::tie(a->backfill_priority, b->id) > std::tie(b->backfill_priority, a->id);
     });
     for (Job* job : order_) {
         try_to_start(*job, now_ + job->limit);
     }
 }
 
-void Scheduler::put_in_order(std::span<Job> jobs) {
+void Scheduler::put_in_order(std::span<Job> jobs, bool of_all_tiers) {
     order_.clear();
     for (Job& job : jobs) {
-        if (is_open_to_start(job)) {
+        if (of_all_tiers ? job.state == State::waiting && job.held == nullptr
+                         : is_open_to_start(job)) {
             order_.push_back(&job);
         }
     }
@@ -438,12 +498,13 @@ void Scheduler::put_in_order(std::span<Job> jobs) {
 void Scheduler::find_start(Job& job) {
     // The plan only fills up, so no job can start before an earlier one of its shape.
     Shape& shape = shapes_[static_cast<std::size_t>(job.limit * 31 + job.nodes) % shapes_.size()];
+    const bool is_special = job.has_reservation || job.window >= 0;
     if (shape.demand != job.demand || shape.nodes != job.nodes || shape.limit != job.limit ||
-        job.has_reservation) {
-        shape = {job.has_reservation ? nullptr : job.demand, job.nodes, job.limit, now_};
+        is_special) {
+        shape = {is_special ? nullptr : job.demand, job.nodes, job.limit, now_};
     }
     const Access access{plan_, *machine_, job};
-    job.start = shape.start = shape.start == never
+    job.start = shape.start = shape.start == never || is_shut_out(job)
                                   ? never
                                   : plan_.earliest(*job.demand, job.nodes, shape.start, job.limit);
 }
@@ -458,7 +519,7 @@ void Scheduler::pencil_in(const Job& job, bool roughly) {
     const Time end = job.start + job.limit;
     const auto grain =
         static_cast<Time>(std::bit_floor(static_cast<std::uint64_t>(end - now_) / 64 + 1));
-    const Time until = roughly ? now_ + ((end - now_ + grain - 1) & -grain) : end;
+    const Time until = roughly ? (end + grain - 1) & -grain : end;
     if (const Demand& demand = *job.demand; demand.pools.size() == 1 && demand.extras.empty()) {
         plan_.take({{{demand.pools.front(), job.nodes, job.start, until}}});
         return;
@@ -471,7 +532,7 @@ void Scheduler::pencil_in(const Job& job, bool roughly) {
 }
 
 void Scheduler::plan_all(std::span<Job> jobs) {
-    put_in_order(jobs);
+    put_in_order(jobs, false);
     // Behind the last job that could start now, the plan is of no use.
     for (std::size_t place = 0, last = order_.size(); place < last; ++place) {
         while (place % 16 == 0 && place < last && !may_fit_now(*order_[last - 1])) {
@@ -486,9 +547,9 @@ void Scheduler::plan_all(std::span<Job> jobs) {
     }
 }
 
-void Scheduler::estimate(std::span<Job> jobs) {
+std::span<Job* const> Scheduler::estimate(std::span<Job> jobs) {
     constexpr std::size_t most_exact_rows = 1000;
-    put_in_order(jobs);
+    put_in_order(jobs, true);
     for (Job* job : order_) {
         find_start(*job);
         pencil_in(*job, plan_.rows() > most_exact_rows);
@@ -501,6 +562,7 @@ void Scheduler::estimate(std::span<Job> jobs) {
             job.start = next == openings.end() ? job.start : std::min(job.start, *next);
         }
     }
+    return order_;
 }
 
 Time Scheduler::next_event() const {
@@ -508,6 +570,7 @@ Time Scheduler::next_event() const {
     const auto consider = [&](Time time) { next = time > now_ ? std::min(next, time) : next; };
     for (const Guarantee& each : guarantees_) {
         consider(each.start);
+        consider(each.refused_since + grace);
     }
     for (std::size_t window = 0; window < windows_.size(); ++window) {
         for (const Time opening : calendars_[window].openings) {

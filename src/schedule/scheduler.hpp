@@ -4,7 +4,9 @@
 #pragma once
 
 #include <array>
+#include <climits>
 #include <map>
+#include <optional>
 #include <unordered_map>
 
 #include "schedule/plan.hpp"
@@ -35,12 +37,14 @@ class Starter {
     virtual Result start(const Job& job, const Plan& plan, Time until) = 0;
 
     /// Whether the job may start at once by ending others, and has begun to.
-    virtual Result preempt_for(const Job&) { return {Result::Kind::no_room}; }
+    virtual Result preempt_for(const Job&, const Plan&) { return {Result::Kind::no_room}; }
 };
 
 class Scheduler {
   public:
-    explicit Scheduler(std::vector<Window> windows = {});
+    explicit Scheduler(std::vector<Window> windows = {}) { set_windows(std::move(windows)); }
+
+    void set_windows(std::vector<Window> windows);
 
     /// Starts what can start, and sets each job's `state` and `start`. A job with `copies` is
     /// `started` when all have; until then they are counted down.
@@ -48,7 +52,13 @@ class Scheduler {
               Starter& starter);
 
     /// After a pass: sets `start` for the jobs without a guarantee, as if all ran to their limits.
-    void estimate(std::span<Job> jobs);
+    /// Returns them in their order. The plan then holds them too.
+    std::span<Job* const> estimate(std::span<Job> jobs);
+
+    [[nodiscard]] const Plan& plan() const { return plan_; }
+
+    /// Whether the job is so wide and so long that it would always run into a window.
+    [[nodiscard]] bool is_shut_out(const Job& job);
 
     /// The next time at which a pass could start a job, though none has come or ended.
     [[nodiscard]] Time next_event() const;
@@ -67,6 +77,8 @@ class Scheduler {
         Time start;
         std::vector<Use> uses;
         bool drains = false;
+        /// Since when enough nodes have been free for it, without its starting.
+        Time refused_since = never;
         /// During a pass.
         Job* job = nullptr;
     };
@@ -89,21 +101,24 @@ class Scheduler {
         Time start = 0;
     };
 
+    [[nodiscard]] Demand demand_of_window(std::size_t window) const;
     void hold_window(std::size_t window);
     void hold_windows(std::span<Job> jobs);
     void start_in_windows(std::span<Job> jobs);
     void find_guaranteed(std::span<Job> jobs);
+    void enter_guaranteed();
     bool keep_in_place(Guarantee& guarantee);
     bool place(Guarantee& guarantee, Time from);
     void advance_guaranteed();
     void give_guarantees(std::span<Job> jobs, int most);
     void backfill(std::span<Job> jobs);
     void plan_all(std::span<Job> jobs);
-    void put_in_order(std::span<Job> jobs);
+    void put_in_order(std::span<Job> jobs, bool of_all_tiers);
     void find_start(Job& job);
     void pencil_in(const Job& job, bool roughly);
     [[nodiscard]] bool may_fit_now(const Job& job) const;
-    bool try_to_start(Job& job, Time until);
+    [[nodiscard]] bool is_open_to_start(const Job& job) const;
+    bool try_to_start(Job& job, Time until, int most = INT_MAX);
     bool accept(Job& job, Starter::Result result);
     bool guarantee(Job& job, Guarantee wanted);
     [[nodiscard]] int nodes_for(const Guarantee& guarantee) const;
@@ -121,6 +136,11 @@ class Scheduler {
     Time now_ = 0;
     const Machine* machine_ = nullptr;
     Starter* starter_ = nullptr;
+    /// Those of the jobs, from the highest down, and the one whose turn it is.
+    std::vector<int> tiers_;
+    int tier_ = 0;
+    /// An idle machine with its windows. Made on demand.
+    std::optional<Plan> only_windows_;
     std::vector<Job*> order_;
     std::array<Shape, 1021> shapes_;
 };

@@ -14,6 +14,7 @@
 #include "cray/settings.hpp"
 #include "plugins/slurm/alps_hooks.hpp"
 #include "plugins/slurm/alps_jobs.hpp"
+#include "plugins/slurm/locks.hpp"
 
 namespace cairn::slurm {
 namespace {
@@ -21,25 +22,6 @@ namespace {
 using std::chrono::seconds;
 
 constexpr const char* plugin = "select/cray";
-
-class Locked {
-  public:
-    explicit Locked(slurmctld_lock_t locks) : locks_{locks} { lock_slurmctld(locks_); }
-    Locked(const Locked&) = delete;
-    Locked& operator=(const Locked&) = delete;
-    ~Locked() { unlock_slurmctld(locks_); }
-
-  private:
-    slurmctld_lock_t locks_;
-};
-
-constexpr slurmctld_lock_t reading{.conf = READ_LOCK, .job = READ_LOCK, .node = READ_LOCK};
-constexpr slurmctld_lock_t writing{READ_LOCK, WRITE_LOCK, WRITE_LOCK, READ_LOCK, READ_LOCK};
-
-/// slurmctld skips its last save of the state if any lock is held at that instant.
-bool is_shutting_down() {
-    return slurmctld_config.shutdown_time != 0;
-}
 
 void refuse_unsupported_settings() {
     const auto refuse = [](bool present, const std::string& setting, const char* why) {

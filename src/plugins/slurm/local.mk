@@ -25,3 +25,15 @@ job_submit_cairn_la_SOURCES = src/plugins/slurm/job_submit_cairn.cpp
 job_submit_cairn_la_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CPPFLAGS)
 job_submit_cairn_la_LDFLAGS = $(PLUGIN_LDFLAGS)
 job_submit_cairn_la_LIBADD = src/admission/libadmission.la src/chos/libchos.la src/common/libcommon.la
+
+if SLURM_SOURCE
+plugin_LTLIBRARIES += sched_cairn.la
+endif
+sched_cairn_la_SOURCES = \
+	src/plugins/slurm/locks.hpp src/plugins/slurm/sched_cairn.cpp \
+	src/plugins/slurm/sched_queue.cpp src/plugins/slurm/sched_queue.hpp \
+	src/plugins/slurm/sched_slurm.hpp \
+	src/plugins/slurm/sched_start.cpp src/plugins/slurm/sched_start.hpp
+sched_cairn_la_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CPPFLAGS)
+sched_cairn_la_LDFLAGS = $(PLUGIN_LDFLAGS)
+sched_cairn_la_LIBADD = src/schedule/libschedule.la src/common/liblua.la src/common/libcommon.la

@@ -84,6 +84,9 @@ struct Memory {
 
 template <typename Item>
 void for_each_in(List list, std::invocable<Item&> auto&& visit) {
+    if (list == nullptr) {
+        return;
+    }
     const struct Position {
         ListIterator iterator;
         ~Position() { list_iterator_destroy(iterator); }
