@@ -20,7 +20,7 @@ build_packages=(
 test_packages=(
     bats bindfs clustershell dmidecode fuse3 ganglia-monitor groff-base hyperfine iproute2
     iputils-ping jq libgmock-dev libgtest-dev libmpich-dev librapidcheck-dev libxml2-utils
-    mariadb-client-core mariadb-server-core mpich python3 time
+    mariadb-client-core mariadb-server-core mpich python3 slurmdbd time
     debootstrap libnss-extrausers openssh-client openssh-server
     attr clang-14 cpio createrepo-c dnf libcap2-bin libopenmpi-dev mmdebstrap rpm
     acl apt-utils bzip2 gpg gpg-agent skopeo strace systemd umoci xz-utils zstd
@@ -64,7 +64,7 @@ apt_install_without_services() {
     fi
     printf '#!/bin/sh\nexit 101\n' >"$policy"
     chmod 755 "$policy"
-    for unit in ganglia-monitor munge slurmctld slurmd ssh; do
+    for unit in ganglia-monitor munge slurmctld slurmd slurmdbd ssh; do
         [[ -e /lib/systemd/system/$unit.service ]] || units+=("$unit")
     done
     # One unreachable source need not matter; if it does, the installation says so.
