@@ -72,6 +72,9 @@ class Scheduler {
     static bool goes_before(const Job& a, const Job& b);
 
   private:
+    /// How long a refusal may be a passing one, before more nodes are drained for the job.
+    static constexpr Time grace = 10;
+
     struct Guarantee {
         JobId id;
         Time start;
