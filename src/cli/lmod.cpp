@@ -54,6 +54,7 @@ void show_on_terminal(Session& session, const std::string& text, int height) {
     // The pager is a command line of the user's own. The user may quit it before the text ends.
     ::setenv("LESS", session.settings.text("LMOD_PAGER_OPTS").c_str(), 0);
     static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+    // NOLINTNEXTLINE(bugprone-command-processor)
     std::FILE* const pipe = ::popen(fmt::format("command -v {} >/dev/null || exec cat >&2; {} >&2",
                                                 shell_quote(split_words(pager).front()), pager)
                                         .c_str(),

@@ -37,7 +37,7 @@ using namespace std::chrono_literals;
     ::dup2(socket, own_socket);
     ::fcntl(own_socket, F_SETFD, FD_CLOEXEC);
     const int nothing = ::open("/dev/null", O_RDWR);
-    for (int stream = 0; stream < own_socket; ++stream) {
+    for (int stream = 0; nothing >= 0 && stream < own_socket; ++stream) {
         ::dup2(nothing, stream);
     }
     ::closefrom(own_socket + 1);
