@@ -25,6 +25,9 @@ constexpr std::size_t steps = 3;
 constexpr std::size_t final_steps = 2;
 /// How much of its pull an axis keeps when a set is stretched along it.
 constexpr double slack = 0.1;
+/// With more free nodes than this, a first guess settles all but `margin` on each side of its edge.
+constexpr std::size_t largest_pool = 4000;
+constexpr std::size_t margin = 600;
 /// Nodes visited in one search, which bounds its time.
 constexpr std::size_t most_visits = 40000;
 
@@ -38,6 +41,24 @@ void add(Profile& profile, const Site& site, std::int32_t count) {
     profile[site[0]] += count;
     profile[site[1]] += count;
     profile[site[2]] += count;
+}
+
+/// How many nodes there are at each grade of price.
+constexpr int grades = 1024;
+using Tally = std::array<std::uint32_t, grades>;
+
+struct Cut {
+    std::uint32_t grade = 0;
+    std::size_t ties = 0;
+};
+
+/// The `count` cheapest nodes are all below a grade, and `ties` of those at it.
+Cut cut(const Tally& tally, std::size_t count) {
+    Cut at{.ties = count};
+    for (; at.ties > tally[at.grade]; ++at.grade) {
+        at.ties -= tally[at.grade];
+    }
+    return at;
 }
 
 /// The three axes, end to end.
@@ -74,7 +95,8 @@ class Search {
           weight_{static_cast<std::int32_t>(stride)},
           holds_nodes_{!held.empty()},
           held_{planes.empty()},
-          pool_((free.size() + stride - 1) / stride),
+          places_(free.begin(), free.begin() + std::ssize(free) / weight_),
+          pool_(places_.size()),
           count_{(count + stride / 2) / stride},
           job_size_{static_cast<double>(count_ * stride + held.size())},
           rest_size_{static_cast<double>((pool_.size() - count_) * stride)},
@@ -82,20 +104,43 @@ class Search {
         for (const Place place : held) {
             add(held_, sites[place], 1);
         }
+        // The offset varies, or the sample would fall in step with the curve's own pattern.
+        for (std::size_t index = 0; stride > 1 && index < places_.size(); ++index) {
+            places_[index] = free[index * stride + (index * 0x9E3779B9 >> 16) % stride];
+        }
         all_ = held_;
-        for (std::size_t index = 0; index < pool_.size(); ++index) {
-            // The offset varies, or the sample would fall in step with the curve's own pattern.
-            const std::size_t offset = stride == 1 ? 0 : (index * 0x9E3779B9 >> 16) % stride;
-            pool_[index] = sites[free[std::min(index * stride + offset, free.size() - 1)]];
-            add(all_, pool_[index], weight_);
-        }
+        const std::int32_t weight = weight_;
+        std::transform(places_.begin(), places_.end(), pool_.begin(), [&](Place place) {
+            add(all_, sites[place], weight);
+            return sites[place];
+        });
         all_distances_ = planes.distances(all_);
-        const auto span_of = [&](std::size_t first) {
-            return free[(first + count_ - 1) * stride] - free[first * stride];
-        };
-        for (std::size_t first = 1; first + count_ <= pool_.size(); ++first) {
-            densest_ = span_of(first) < span_of(densest_) ? first : densest_;
+    }
+
+    Prices first_guess() {
+        return holds_nodes_ ? nearness_to(held_) : best_stretches().front().prices;
+    }
+
+    /// Gives the job the nodes that are well within its share at `prices`, and drops those that are
+    /// far outside it.
+    void narrow(const Prices& prices) {
+        const Tally tally = grade(prices);
+        const std::uint32_t low = cut(tally, count_ - std::min(count_, margin)).grade;
+        const std::uint32_t high = cut(tally, std::min(count_ + margin, pool_.size())).grade;
+        settled_.reserve(count_);
+        std::size_t kept = 0;
+        for (std::size_t index = 0; index < pool_.size(); ++index) {
+            if (keys_[index] < low) {
+                settled_.push_back(places_[index]);
+                add(held_, pool_[index], 1);
+            } else if (keys_[index] <= high) {
+                places_[kept] = places_[index];
+                pool_[kept++] = pool_[index];
+            }
         }
+        places_.resize(kept);
+        pool_.resize(kept);
+        count_ -= settled_.size();
     }
 
     /// Tries stretches of the curve, and then slabs and bars, which a ring can make the better
@@ -173,13 +218,19 @@ class Search {
 
     Profile take(const Prices& prices) { return profile_of(cheapest(prices, count_)); }
 
-    /// Positions in the pool: those cheapest at `prices`, unless the job would lose too much by it.
-    std::span<const std::uint32_t> settle(const Prices& prices) {
-        const auto chosen = cheapest(prices, count_);
-        const double spread = assess(profile_of(chosen)).spread;
-        return spread > most_sacrifice * tightest_.spread
-                   ? cheapest(nearness_to(tightest_.profile), count_)
-                   : chosen;
+    /// The nodes that are cheapest at `prices`, unless the job would lose too much by it.
+    Places settle(const Prices& prices) {
+        auto indices = cheapest(prices, count_);
+        const double spread = assess(profile_of(indices)).spread;
+        if (spread > most_sacrifice * tightest_.spread) {
+            indices = cheapest(nearness_to(tightest_.profile), count_);
+        }
+        Places chosen(count_);
+        std::transform(indices.begin(), indices.end(), chosen.begin(),
+                       [&](std::uint32_t index) { return places_[index]; });
+        Places all(chosen.size() + settled_.size());
+        std::merge(chosen.begin(), chosen.end(), settled_.begin(), settled_.end(), all.begin());
+        return all;
     }
 
   private:
@@ -196,9 +247,8 @@ class Search {
         return profile;
     }
 
-    /// Positions in the pool, by a counting sort. Among equals, the first on the curve win.
-    std::span<const std::uint32_t> cheapest(const Prices& prices, std::size_t count) {
-        constexpr int grades = 1024;
+    /// Sets each node's key to the grade of its price.
+    Tally grade(const Prices& prices) {
         std::array<double, 3> least{};
         double range = 1e-9;
         for (int axis = 0; axis < 3; ++axis) {
@@ -208,22 +258,24 @@ class Search {
             range += *high - *low;
         }
         const double scale = (grades - 1) / range;
-        Profile grade = planes_.empty();
+        Profile part = planes_.empty();
         for (int axis = 0; axis < 3; ++axis) {
             for (int plane = planes_.start[axis]; plane < planes_.start[axis + 1]; ++plane) {
-                grade[plane] = static_cast<std::int32_t>((prices[plane] - least[axis]) * scale);
+                part[plane] = static_cast<std::int32_t>((prices[plane] - least[axis]) * scale);
             }
         }
-        std::array<std::uint32_t, grades> tally{};
+        Tally tally{};
         for (std::size_t index = 0; index < pool_.size(); ++index) {
             const Site& site = pool_[index];
-            ++tally[keys_[index] = grade[site[0]] + grade[site[1]] + grade[site[2]]];
+            ++tally[keys_[index] = part[site[0]] + part[site[1]] + part[site[2]]];
         }
-        std::uint32_t dearest = 0;
-        std::size_t ties = count;
-        for (; ties > tally[dearest]; ++dearest) {
-            ties -= tally[dearest];
-        }
+        visits_ += pool_.size();
+        return tally;
+    }
+
+    /// Positions in the pool, by a counting sort. Among equals, the first on the curve win.
+    std::span<const std::uint32_t> cheapest(const Prices& prices, std::size_t count) {
+        auto [dearest, ties] = cut(grade(prices), count);
         // The result overwrites the keys from the front. No branch here depends on a key.
         std::size_t found = 0;
         for (std::uint32_t index = 0; found < count; ++index) {
@@ -233,8 +285,20 @@ class Search {
             found += static_cast<std::size_t>(key < dearest) | tie;
             ties -= tie;
         }
-        visits_ += pool_.size();
         return {keys_.data(), count};
+    }
+
+    /// Where the stretch starts that has the fewest busy nodes in between.
+    [[nodiscard]] std::size_t densest() const {
+        std::size_t best = 0;
+        Place least = std::numeric_limits<Place>::max();
+        for (std::size_t first = 0; first + count_ <= places_.size() && least >= count_; ++first) {
+            if (const Place span = places_[first + count_ - 1] - places_[first]; span < least) {
+                least = span;
+                best = first;
+            }
+        }
+        return best;
     }
 
     /// The best first, and none that is much like a better one.
@@ -244,7 +308,7 @@ class Search {
         std::vector<std::pair<std::size_t, Candidate>> found;
         Profile profile;
         for (std::size_t number = 0, begin = 0, end = 0; number <= tries + 1; ++number) {
-            const std::size_t first = number <= tries ? last * number / tries : densest_;
+            const std::size_t first = number <= tries ? last * number / tries : densest();
             if (first >= end || first < begin) {
                 profile = held_;
                 begin = end = first;
@@ -276,6 +340,10 @@ class Search {
     std::int32_t weight_;
     bool holds_nodes_;
     Profile held_;
+    /// The nodes that `narrow` has given the job. They count as held.
+    Places settled_;
+    /// The nodes to choose from, and their sites.
+    Places places_;
     std::vector<Site> pool_;
     std::size_t count_;
     double job_size_;
@@ -284,8 +352,6 @@ class Search {
     /// Of the free and the held nodes.
     Profile all_;
     Profile all_distances_;
-    /// Where the stretch starts that has the fewest busy nodes in between.
-    std::size_t densest_ = 0;
     Candidate tightest_;
     std::size_t visits_ = 0;
 };
@@ -307,20 +373,20 @@ class Compact final : public Chooser {
         const std::size_t stride = std::min(
             free.size() / sample_size, std::min(count, free.size() - count) / least_sampled_job);
         Search whole{planes_, sites_, free, held, count, 1};
-        Candidate best;
-        if (stride > 1) {
-            Search sample{planes_, sites_, free, held, count, stride};
-            best = whole.assess(whole.take(sample.explore().prices));
-            whole.improve(best, final_steps);
-        } else {
-            best = whole.explore();
+        const bool narrows = free.size() > largest_pool;
+        if (stride <= 1) {
+            if (narrows) {
+                whole.narrow(whole.first_guess());
+            }
+            return whole.settle(whole.explore().prices);
         }
-        Places chosen;
-        chosen.reserve(count);
-        for (const std::uint32_t index : whole.settle(best.prices)) {
-            chosen.push_back(free[index]);
+        const Prices prices = Search{planes_, sites_, free, held, count, stride}.explore().prices;
+        if (narrows) {
+            whole.narrow(prices);
         }
-        return chosen;
+        Candidate best = whole.assess(whole.take(prices));
+        whole.improve(best, final_steps);
+        return whole.settle(best.prices);
     }
 
     Planes planes_;
