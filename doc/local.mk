@@ -16,6 +16,8 @@ dist_doc_DATA += doc/sched-policy.md doc/sim.md
 dist_man_MANS += doc/man/cairn-image.1
 dist_man_MANS += doc/man/cairn-sched.1
 dist_doc_DATA += doc/sched.md
+dist_man_MANS += doc/man/cairn-topology.1
+dist_doc_DATA += doc/placement.md
 dist_man_MANS += doc/man/cairn-modules.1 doc/man/module.1
 dist_doc_DATA += doc/modulefiles.md doc/modules.md doc/modules-formats.md doc/modules-lmod.md \
 	doc/modules-setup.md doc/modules-site.md doc/modules-slurm.md

@@ -111,9 +111,9 @@ Config Config::load(const std::string& path) {
 Config Config::parse(std::string_view text, const std::string& file) {
     Config config;
     config.file_ = file;
-    config.sections_ = parse_ini(
-        text, file,
-        {.sections = {"alps", "check", "chos", "emulator", "image", "modules", "sched", "sdb"}});
+    config.sections_ = parse_ini(text, file,
+                                 {.sections = {"alps", "check", "chos", "emulator", "image",
+                                               "modules", "placement", "sched", "sdb"}});
     return config;
 }
 

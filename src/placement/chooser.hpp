@@ -20,7 +20,8 @@ class Chooser {
     virtual ~Chooser() = default;
 
     /// Returns `count` of the nodes `free`, for a job that has the nodes `held` as well. The lists
-    /// rise and share no node, and so does the result. Throws an Error if too few are free.
+    /// rise and share no node, and so does the result. It is empty if the network joins no such
+    /// nodes. Throws an Error if too few are free.
     [[nodiscard]] Places choose(std::span<const Place> free, std::span<const Place> held,
                                 std::size_t count) const;
 
@@ -38,5 +39,16 @@ std::unique_ptr<Chooser> consecutive_chooser();
 /// Few hops between the job's nodes, and the rest left in good shape for later jobs. It starts from
 /// stretches of the list, so it does best with nodes sorted along a curve.
 std::unique_ptr<Chooser> compact_chooser(const Geometry& geometry);
+
+struct Switch {
+    /// 0 for a leaf, and else one more than its highest child's.
+    int level = 0;
+    /// All that are below it.
+    Places nodes;
+};
+
+/// The fewest leaf switches; of those, few groups, which are the switches of level 1; then the
+/// lowest switch above them, and a tight fit. In a dragonfly, the fewest groups come first.
+std::unique_ptr<Chooser> switch_chooser(const std::vector<Switch>& switches, bool dragonfly);
 
 }  // namespace cairn::placement

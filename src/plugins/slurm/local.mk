@@ -2,6 +2,7 @@
 if SLURM_SOURCE
 SLURM_CPPFLAGS = -isystem $(SLURM_SOURCE) -iquote $(srcdir)/src/plugins/slurm
 plugin_LTLIBRARIES += select_cray.la cairn_alps.la topology_cairn.la job_submit_cairn.la
+plugin_LTLIBRARIES += select_cairn.la select_cairn_cons_tres.la cairn_placement.la
 endif
 
 select_cray_la_SOURCES = \
@@ -19,7 +20,21 @@ cairn_alps_la_LIBADD = src/admission/libadmission.la src/chos/libchos.la $(CRAY_
 topology_cairn_la_SOURCES = src/plugins/slurm/topology_cairn.cpp
 topology_cairn_la_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CPPFLAGS)
 topology_cairn_la_LDFLAGS = $(PLUGIN_LDFLAGS)
-topology_cairn_la_LIBADD = $(CRAY_LIBS)
+
+select_cairn_la_SOURCES = src/plugins/slurm/select_cairn.cpp src/plugins/slurm/select_forward.hpp
+select_cairn_la_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CPPFLAGS)
+select_cairn_la_LDFLAGS = $(PLUGIN_LDFLAGS)
+
+select_cairn_cons_tres_la_SOURCES = $(select_cairn_la_SOURCES)
+select_cairn_cons_tres_la_CPPFLAGS = $(select_cairn_la_CPPFLAGS) -DCAIRN_CONS_TRES
+select_cairn_cons_tres_la_LDFLAGS = $(PLUGIN_LDFLAGS)
+
+cairn_placement_la_SOURCES = \
+	src/plugins/slurm/placement_controller.cpp src/plugins/slurm/placement_hooks.hpp \
+	src/plugins/slurm/placement_jobs.cpp src/plugins/slurm/placement_jobs.hpp
+cairn_placement_la_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CPPFLAGS)
+cairn_placement_la_LDFLAGS = $(PLUGIN_LDFLAGS)
+cairn_placement_la_LIBADD = $(PLACEMENT_LIBS)
 
 job_submit_cairn_la_SOURCES = src/plugins/slurm/job_submit_cairn.cpp
 job_submit_cairn_la_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CPPFLAGS)

@@ -15,11 +15,6 @@
 
 namespace cairn::slurm {
 
-struct FreeBitmap {
-    void operator()(bitstr_t* bitmap) const { bit_free(bitmap); }
-};
-using Bitmap = std::unique_ptr<bitstr_t, FreeBitmap>;
-
 /// Where the jobs that ask the same of a node can run.
 struct Shape {
     schedule::NodeSet suitable;

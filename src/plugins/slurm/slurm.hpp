@@ -8,6 +8,7 @@
 
 #include <concepts>
 #include <exception>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -24,6 +25,7 @@ extern "C" {
 #include <src/common/read_config.h>
 #include <src/common/run_in_daemon.h>
 #include <src/common/select.h>
+#include <src/common/slurm_topology.h>
 #include <src/common/uid.h>
 #include <src/common/xstring.h>
 #include <src/slurmctld/job_scheduler.h>
@@ -54,6 +56,11 @@ int guarded(const char* plugin, std::invocable auto&& body) noexcept {
     }
     return SLURM_ERROR;
 }
+
+struct FreeBitmap {
+    void operator()(bitstr_t* bitmap) const { bit_free(bitmap); }
+};
+using Bitmap = std::unique_ptr<bitstr_t, FreeBitmap>;
 
 /// A string of Slurm's, which may be null.
 inline std::string_view text_of(const char* text) {

@@ -1,15 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <rapidcheck.h>
 
+#include <bit>
 #include <numeric>
 #include <random>
 #include <set>
 
 #include "../testing.hpp"
+#include "common/file.hpp"
 #include "common/lua.hpp"
+#include "common/text.hpp"
 #include "placement/chooser.hpp"
 #include "placement/curves.hpp"
+#include "placement/layout.hpp"
 #include "placement/replay.hpp"
+#include "placement/spans.hpp"
 
 namespace cairn::testing {
 namespace {
@@ -17,6 +22,7 @@ namespace {
 using namespace std::chrono_literals;
 using namespace placement;
 using ::testing::ElementsAre;
+using ::testing::HasSubstr;
 using ::testing::StartsWith;
 
 TEST(Lua, CallsFunctionsOfAFileAsPeopleSaveIt) {
@@ -226,6 +232,151 @@ TEST(Choosers, GiveTheRightNumberOfFreeNodes) {
         check_any_choice(*compact_chooser(geometry), size);
         check_any_choice(*consecutive_chooser(), size);
     }));
+}
+
+TEST(Choosers, CompactNarrowsALargeMachineAndBeatsBestFit) {
+    Geometry geometry = box({20, 14, 16}, 2);
+    sort_along_curve(geometry);
+    const auto chooser = compact_chooser(geometry);
+    const Places all = first_places(geometry.nodes.size());
+    EXPECT_TRUE(rc::check([&] { check_any_choice(*chooser, all.size()); }));
+    for (const std::size_t count : {1, 2, 7, 95, 96, 601, 4000, 8359, 8865, 8959}) {
+        const Places chosen = chooser->choose(all, {}, count);
+        EXPECT_EQ(std::set(chosen.begin(), chosen.end()).size(), count);
+        EXPECT_LE(hops_of(geometry, chosen), 1.001 * hops_of(geometry, first_places(count)))
+            << count;
+    }
+}
+
+/// Leaves of `width` nodes, `fan` of them under each switch of level 1, and a root.
+std::vector<Switch> tree(Place width, Place fan, Place groups) {
+    std::vector<Switch> switches;
+    const Places all = first_places(std::size_t{width} * fan * groups);
+    int level = 0;
+    for (const Place size : {width, width * fan, width * fan * groups}) {
+        for (auto first = all.begin(); first != all.end(); first += size) {
+            switches.push_back({level, {first, first + size}});
+        }
+        ++level;
+    }
+    return switches;
+}
+
+TEST(Switches, LeavesComeFirstInATreeAndGroupsInADragonfly) {
+    // Free on each leaf: 3 1 1 | 3 0 0 | 2 0 0
+    const Places free{0, 1, 2, 4, 8, 12, 13, 14, 24, 25};
+    const auto in_tree = switch_chooser(tree(4, 3, 3), false);
+    EXPECT_THAT(in_tree->choose(free, {}, 2), ElementsAre(24, 25));
+    EXPECT_THAT(in_tree->choose(free, {}, 4), ElementsAre(0, 1, 2, 4));
+    EXPECT_THAT(in_tree->choose(free, {}, 5), ElementsAre(0, 1, 2, 24, 25));
+    EXPECT_THAT(in_tree->choose(free, Places{15}, 2), ElementsAre(12, 13));
+    EXPECT_THAT(switch_chooser(tree(4, 3, 3), true)->choose(free, {}, 5),
+                ElementsAre(0, 1, 2, 4, 8));
+    const std::vector<Switch> islands{{0, {0, 1}}, {0, {2, 3}}};
+    EXPECT_THAT(switch_chooser(islands, false)->choose(first_places(5), {}, 3), ElementsAre());
+}
+
+TEST(Switches, NoChoiceSpansFewer) {
+    EXPECT_TRUE(rc::check([] {
+        const bool dragonfly = *rc::gen::arbitrary<bool>();
+        const auto chooser = switch_chooser(tree(4, 2, 4), dragonfly);
+        check_any_choice(*chooser, 32);
+        std::mt19937 random{*rc::gen::arbitrary<unsigned>()};
+        const Place held = random() % 32;
+        Places free = first_places(32);
+        std::erase_if(free, [&](Place place) { return place == held || random() % 2 == 0; });
+        const std::size_t count = random() % (free.size() + 1);
+        const auto bit_of = [&](Place place) { return 1U << place / (dragonfly ? 8 : 4); };
+        unsigned spanned = bit_of(held);
+        for (const Place place : chooser->choose(free, Places{held}, count)) {
+            spanned |= bit_of(place);
+        }
+        for (unsigned some = 0; some < 256; ++some) {
+            const auto room = std::count_if(
+                free.begin(), free.end(), [&](Place place) { return (some & bit_of(place)) != 0; });
+            const bool fits = (some & bit_of(held)) != 0 && std::cmp_greater_equal(room, count);
+            RC_ASSERT(!fits || std::popcount(some) >= std::popcount(spanned));
+        }
+    }));
+}
+
+TEST(Switches, SpansCountANodeOnceAtEachLevel) {
+    const std::string listing =
+        "SwitchName=a Level=0 LinkSpeed=1 Nodes=n[1-2]\nSwitchName=b Level=0 Nodes=n[3-5]\n"
+        "SwitchName=s Level=1 Nodes=n[1-5] Switches=a,b\nSwitchName=t Level=1 Nodes=n[1-5]\n";
+    const Span span = SwitchLevel{listing, 0}.span_of({"n2", "n3", "n4", "login"});
+    EXPECT_EQ(span.used, 2);
+    EXPECT_EQ(span.fewest, 1);
+    EXPECT_EQ((SwitchLevel{listing, 1}.size()), 1);
+}
+
+TEST(Hosts, ListsExpandInTheOrderWritten) {
+    EXPECT_THAT(expand_hosts("cn[10,08-09] r[1-2]n[3],7-8"),
+                ElementsAre("cn10", "cn08", "cn09", "r1n3", "r2n3", "7", "8"));
+    EXPECT_THAT(error_of([] { expand_hosts("cn[1-2"); }), HasSubstr("without its mate"));
+    EXPECT_EQ(error_of([] { expand_hosts("a[0-999]b[0-999]", 50); }),
+              "the list has more than 50 nodes");
+    EXPECT_TRUE(rc::check([] {
+        auto nids = *rc::gen::unique<std::vector<Nid>>(rc::gen::inRange<Nid>(0, 200));
+        std::sort(nids.begin(), nids.end());
+        std::vector<std::string> names(nids.size());
+        std::transform(nids.begin(), nids.end(), names.begin(), nid_name);
+        RC_ASSERT(expand_hosts(format_nid_hosts(nids)) == names);
+        const auto noise =
+            *rc::gen::container<std::string>(rc::gen::elementOf(std::string{"a1[]-, "}));
+        std::vector<std::string> any;
+        error_of<UsageError>([&] { any = expand_hosts(noise, 99); });
+        RC_ASSERT(any.size() <= 99U && join(any, "").find('[') == std::string::npos);
+    }));
+}
+
+/// The order of five nodes, of which the first four of a 2x3 mesh have coordinates, or the error.
+std::string order_of(const std::string& setting, std::string_view file = "") {
+    const ScratchFolder folder{"cairn-test"};
+    const std::string path = folder.path() + "/f";
+    write_file_atomically(path, file);
+    Sources sources{box({2, 3, 1}), [] { return std::vector<Nid>{3, 9, 1}; }};
+    sources.geometry->nodes[2].cname = "top";
+    std::string text;
+    try {
+        const Config config = Config::parse(
+            "[placement]\nprefix = CN\n" + setting + (setting.ends_with(':') ? path : ""), "c");
+        const Layout layout = lay_out({"login", "cn03", "Top", "cn01", "cn00"},
+                                      read_settings(config).value_or(Settings{}), sources);
+        for (const Host& host : layout.hosts) {
+            text += (text.empty() ? "" : " ") + host.name;
+        }
+    } catch (const UsageError& error) {
+        text = error.what();
+    }
+    return text.starts_with(path) ? text.substr(path.size() - 1) : text;
+}
+
+TEST(Orderings, AreChosenByName) {
+    EXPECT_EQ(order_of("order = NID"), "cn00 cn01 Top cn03 login");
+    EXPECT_EQ(order_of("order = alps"), "cn03 cn01 cn00 Top login");
+    EXPECT_EQ(order_of("order = hilbert"), "cn00 cn01 cn03 Top login");
+    EXPECT_EQ(order_of(""), order_of("order = curve"));
+    EXPECT_EQ(
+        order_of("order = file:", "\xEF\xBB\xBF# cairn-order 1\r\n\r\n LOGIN # c\r\ncn[3,5],2"),
+        "login cn03 Top cn00 cn01");
+    EXPECT_EQ(
+        order_of("order = lua:", "function rank(n, m) return (1 << 60) - n.y * m.x - n.x end"),
+        "Top cn01 cn03 cn00 login");
+}
+
+TEST(Orderings, FaultsNameTheLineAndCause) {
+    EXPECT_THAT(order_of("order = hilbret"), HasSubstr("did you mean \"hilbert\"?"));
+    EXPECT_EQ(order_of("order = lua:f"),
+              "c:3: order: \"lua:f\" is not an ordering with an absolute path");
+    EXPECT_EQ(order_of("mesh = w"), "c:3: mesh: \"w\" is not none, or a list of x, y and z");
+    EXPECT_EQ(order_of("order = file:", "cn01\ncn7"), "f:2: there is no node \"cn7\"");
+    EXPECT_EQ(order_of("order = file:", "cn01\n1"), "f:2: \"1\" is listed twice, first on line 1");
+    EXPECT_EQ(order_of("order = file:", "# none"), "f: the file lists no nodes");
+    EXPECT_THAT(order_of("order = file:", "# cairn-order 2"), StartsWith("f:1: this Cairn reads"));
+    EXPECT_EQ(order_of("order = lua:", "\nfunction rank() return 0/0 end"),
+              "f:2: rank returned no number for cn00");
+    EXPECT_EQ(order_of("order = lua:"), "f: there is no function rank");
 }
 
 TEST(Replay, WeighsByNodeSecondsAndGivesNoNodeTwice) {
