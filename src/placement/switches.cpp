@@ -112,9 +112,8 @@ class SwitchChooser final : public Chooser {
     }
 
     /// Those of `leaves` that are in the fewest groups with room for the job.
-    [[nodiscard]] Bins in_fewest_groups(const std::vector<Bin>& bins,
-                                                                Bins leaves,
-                                                                std::size_t count) const {
+    [[nodiscard]] Bins in_fewest_groups(const std::vector<Bin>& bins, Bins leaves,
+                                        std::size_t count) const {
         std::map<std::size_t, Bins> members;
         for (const std::size_t leaf : leaves) {
             members[group_of_.at(leaf)].push_back(leaf);

@@ -124,3 +124,19 @@ use_switches() {
     run -1 cairn sandbox run --slurm-conf SelectType=select/cairn --slurm-conf SelectTypeParameters=CR_Core -- true
     has "need select/cairn_cons_tres"
 }
+
+@test "under sched/cairn, a job that fills a gap gets compact nodes and delays no guarantee" {
+    write_ring 1 5 - - 2 6 - - - 3 7 4 - - - 8
+    start_cluster --nodes 8 --slurm-conf SelectType=select/cairn --slurm-conf TopologyPlugin=topology/cairn \
+        --slurm-conf SchedulerType=sched/cairn --slurm-conf SchedulerParameters=sched_interval=-1,defer \
+        --cairn-conf "placement.coordinates=$PWD/ring.tsv" --cairn-conf placement.order=nid
+    hold() { submit --output=/dev/null --wrap 'sleep 600' "$@"; }
+    first=$(hold -N2 -t 60 --nodelist=nid00005 --exclude=nid00008)
+    await_job "$first" RUNNING
+    equal "$(job_field "$first" NodeList)" "nid[00001,00005]"
+    large=$(hold -N8 -t 30)
+    eventually prints Resources job_field "$large" Reason
+    gets "3 4 7" -N3 -t 10
+    scancel "$first"
+    await_job "$large" RUNNING
+}
