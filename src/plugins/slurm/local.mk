@@ -46,6 +46,7 @@ plugin_LTLIBRARIES += sched_cairn.la
 endif
 sched_cairn_la_SOURCES = \
 	src/plugins/slurm/locks.hpp src/plugins/slurm/sched_cairn.cpp \
+	src/plugins/slurm/sched_job.cpp src/plugins/slurm/sched_job.hpp \
 	src/plugins/slurm/sched_queue.cpp src/plugins/slurm/sched_queue.hpp \
 	src/plugins/slurm/sched_slurm.hpp \
 	src/plugins/slurm/sched_start.cpp src/plugins/slurm/sched_start.hpp

@@ -4,12 +4,11 @@
 
 #include <chrono>
 #include <deque>
-#include <functional>
 #include <map>
 #include <memory>
 #include <unordered_map>
 
-#include "plugins/slurm/sched_slurm.hpp"
+#include "plugins/slurm/sched_job.hpp"
 #include "schedule/nodes.hpp"
 #include "schedule/window.hpp"
 
@@ -41,16 +40,6 @@ struct Entry : schedule::Facts {
     /// Its record's time_limit, by which a change shows.
     uint32_t asked_limit = 0;
 };
-
-/// Equal for jobs that differ in nothing but their time limit, as far as nodes go.
-std::size_t request_of(const job_record_t& job);
-
-/// What is left for others on a node where the job has `cpus`, given what was left before.
-int spare_cpus_after(const job_record_t& job, int node, int before, int cpus);
-
-/// Visits each node of a running job, with the CPUs that it has there.
-void for_each_allocated(const job_record_t& job,
-                        const std::function<void(int node, int cpus)>& visit);
 
 class Queue {
   public:
