@@ -4,7 +4,8 @@ ACLOCAL_AMFLAGS = -I m4
 
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wno-missing-field-initializers $(WERROR)
 AM_CPPFLAGS = -I$(srcdir)/src -I$(srcdir)/contribs -I$(builddir)/src $(LIBRARY_CPPFLAGS)
-AM_CXXFLAGS = -std=c++20 $(WARNINGS) -pthread -fPIC -fno-semantic-interposition -ffunction-sections
+AM_CXXFLAGS = -std=c++20 $(WARNINGS) -pthread -fPIC -fno-semantic-interposition -ffunction-sections \
+	$(PRECOMPILED)
 AM_CFLAGS = -std=c11 $(WARNINGS)
 AM_LDFLAGS = -pthread -Wl,--as-needed -Wl,--gc-sections
 
@@ -25,6 +26,14 @@ check_PROGRAMS =
 BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = .ci/run .clang-format .clang-tidy .shellcheckrc
+
+# Only for compiling, and not for static_fmt.cpp, which includes fmt in a way of its own.
+PRECOMPILED = $(if $(filter-out %/static_fmt.cpp,$(filter %.cpp,$<)),-include precompiled.hpp)
+BUILT_SOURCES += precompiled.hpp.gch
+CLEANFILES += precompiled.hpp.gch
+EXTRA_DIST += src/precompiled.hpp
+precompiled.hpp.gch: src/precompiled.hpp Makefile
+	$(AM_V_GEN)$(CXXCOMPILE) -x c++-header -c -o $@ $(srcdir)/src/precompiled.hpp
 
 # A Slurm or SPANK plugin exports only what Slurm looks up. No -z now: see src/plugins/slurm.
 PLUGIN_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -shared -Wl,-z,lazy \

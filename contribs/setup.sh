@@ -29,6 +29,9 @@ test_packages=(
 
 # Lets the builds in different folders, make distcheck's among them, share ccache's entries.
 export CCACHE_BASEDIR=$top CCACHE_NOHASHDIR=1
+# ccache asks for this before it caches anything that uses a precompiled header.
+export CCACHE_SLOPPINESS=pch_defines,time_macros
+cached_cxx='ccache g++ -fpch-preprocess'
 
 say() { printf '==> %s\n' "$*" >&2; }
 
@@ -143,7 +146,7 @@ configure_in() (
     local name=$1
     shift
     set -- --prefix="$prefix" --with-slurm-source="$slurm_source" --enable-werror \
-        CC='ccache gcc' CXX='ccache g++' "$@"
+        CC='ccache gcc' CXX="$cached_cxx" "$@"
     # With both installed, Debian's mpicc is Open MPI's. The tests of the probe need MPICH.
     if command -v mpicc.mpich >/dev/null; then set -- --with-mpicc=mpicc.mpich "$@"; fi
     [[ -x $top/configure ]] || quietly autoreconf autoreconf --install "$top" || exit

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 EXTRA_DIST += testsuite/run testsuite/lint testsuite/lib testsuite/commands testsuite/cluster \
-	testsuite/bench testsuite/differential testsuite/precompiled.hpp
+	testsuite/bench testsuite/differential
 
 include testsuite/unit/aprun/local.mk
 include testsuite/unit/basil/local.mk
@@ -19,11 +19,8 @@ include testsuite/unit/schedule/local.mk
 TESTS = $(check_PROGRAMS)
 AM_TESTS_ENVIRONMENT = export RC_PARAMS="$${RC_PARAMS:-seed=1}";
 
-CLEANFILES += testsuite/precompiled.hpp.gch
-testsuite/precompiled.hpp.gch: testsuite/precompiled.hpp Makefile
-	$(AM_V_GEN)$(CXXCOMPILE) -x c++-header -o $@ $(srcdir)/testsuite/precompiled.hpp
-
-.PHONY: unit-tests list-unit-tests lint-flags
+.PHONY: built-sources unit-tests list-unit-tests lint-flags
+built-sources: $(BUILT_SOURCES)
 unit-tests: $(check_PROGRAMS)
 list-unit-tests:
 	@printf '%s\n' $(check_PROGRAMS)

@@ -33,7 +33,7 @@ void write_control(const std::string& path, const std::string& text) {
     write_all(open_file(path, O_WRONLY).get(), text, path);
 }
 
-void bind(const std::string& source, const std::string& target) {
+void bind_mount(const std::string& source, const std::string& target) {
     check_system(::mount(source.c_str(), target.c_str(), nullptr, MS_BIND, nullptr), "cannot mount",
                  target);
 }
@@ -78,7 +78,7 @@ void unshare_host(const Folder& folder, const std::string& name) {
     for (const std::string kind : node_namespaces) {
         const std::string handle = fs::path{folder.node(name)} / kind;
         open_file(handle, O_WRONLY | O_CREAT, 0600);
-        bind("/proc/self/ns/" + kind, handle);
+        bind_mount("/proc/self/ns/" + kind, handle);
     }
 }
 
@@ -119,7 +119,7 @@ void isolate(const Folder& folder) {
 }
 
 void mount_hosts(const Folder& folder) {
-    bind(folder / "hosts", "/etc/hosts");
+    bind_mount(folder / "hosts", "/etc/hosts");
 }
 
 void mount_configuration(const Folder& folder) {
