@@ -24,5 +24,5 @@ function hold(job, machine)
   end
 end
 
--- More guarantees give more jobs a firm start time, and leave fewer gaps to fill.
+-- More guarantees give more jobs a firm start time, and leave more nodes idle. The default is 1.
 guarantees = 2

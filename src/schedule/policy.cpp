@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "schedule/policy.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 namespace cairn::schedule {
 namespace {
 
@@ -20,15 +23,26 @@ class InOrder : public Policy {
     Rules rules_;
 };
 
+/// doc/sched-policy.md gives the reasons for its numbers.
 class LargeFirst : public Policy {
   public:
     Rules rank(std::span<Job> jobs, const Situation& situation) override {
         for (Job& job : jobs) {
-            const auto age = static_cast<double>(situation.now - job.seniority + hour);
-            job.priority = age * (is_large(job.nodes, situation.nodes) ? 3 : 1);
-            job.backfill_priority = job.priority;
+            const double weight = weight_of(job, situation.nodes);
+            job.priority = static_cast<double>(situation.now - job.seniority + hour) * weight;
+            job.backfill_priority = job.priority * weight * std::max(job.nodes, 1) *
+                                    std::sqrt(static_cast<double>(job.limit));
         }
-        return {.guarantees = 2};
+        return {.guarantees = 1};
+    }
+
+  private:
+    static double weight_of(const Job& job, int machine_nodes) {
+        if (!is_large(job.nodes, machine_nodes)) {
+            return 1;
+        }
+        const bool is_brief = job.limit <= 4 * hour * machine_nodes / std::max(job.nodes, 1);
+        return is_brief ? 8 : 1.5;
     }
 };
 

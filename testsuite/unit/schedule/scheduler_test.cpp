@@ -359,6 +359,22 @@ TEST(Scheduler, PutsAHigherTierBeforeAGuarantee) {
                 ElementsAre(monday, monday + 2 * hour, monday + 3 * hour));
 }
 
+TEST(BuiltInPolicy, LetsBriefLargeJobsPassButNotThoseThatHaveWaitedLong) {
+    const Facts facts;
+    // The first job fills the machine, and no two of the others fit together.
+    const auto order_after = [&](Time head_start) {
+        const Time end = head_start + hour;
+        const std::vector<TraceJob> jobs{{0, 0, end, end, 8, &facts},
+                                         {1, 0, hour, 5 * hour, 8, &facts},
+                                         {2, 0, hour, 5 * hour, 8, &facts},
+                                         {3, head_start, hour, 4 * hour, 8, &facts}};
+        const auto starts = simulate(jobs, 8, *built_in_policy("cairn"));
+        return std::array{starts[1] - end, starts[2] - end, starts[3] - end};
+    };
+    EXPECT_THAT(order_after(5 * hour), ElementsAre(0, 2 * hour, hour));
+    EXPECT_THAT(order_after(20 * hour), ElementsAre(0, hour, 2 * hour));
+}
+
 std::vector<Window> forecast() {
     return {Window::parse("forecast", "at=06:00 utc for=2h nodes=3 account=met")};
 }
