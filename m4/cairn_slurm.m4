@@ -36,8 +36,8 @@ AC_SUBST([SLURM_LIBRARY], [$cairn_libslurm])
 
 AC_MSG_CHECKING([for Slurm's plugin folder])
 AS_IF([test -z "$with_slurm_plugin_dir"], [
-  for cairn_dir in "/usr/lib/$($CC -print-multiarch)/slurm-wlm" /usr/lib64/slurm \
-      /usr/local/lib/slurm /usr/lib/slurm; do
+  for cairn_dir in /usr/lib/"$host_cpu"-linux-*/slurm-wlm /usr/lib/*/slurm-wlm \
+      /usr/lib64/slurm /usr/local/lib/slurm /usr/lib/slurm; do
     AS_IF([test -f "$cairn_dir/select_linear.so"], [with_slurm_plugin_dir=$cairn_dir; break])
   done])
 AS_IF([test -z "$with_slurm_plugin_dir"],

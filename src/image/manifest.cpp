@@ -197,6 +197,7 @@ const Entry* Manifest::resolve(std::string_view path) const {
 }
 
 const Entry& Manifest::first_name(const Entry& entry) const {
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): it is one of entries_.
     return entry.link_group == 0 ? entry : entries_.at(entry.link_group - 1);
 }
 

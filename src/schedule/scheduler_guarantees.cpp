@@ -189,8 +189,9 @@ void Scheduler::advance_guaranteed() {
             continue;
         }
         plan_.give(each.uses);
-        each.job->state = State::waiting;
-        guarantee(*each.job, std::move(each));
+        Job& job = *each.job;
+        job.state = State::waiting;
+        guarantee(job, std::move(each));
     }
 }
 

@@ -176,6 +176,9 @@ std::vector<ino_t> ListedProcess::sockets() const {
         throw SystemError{"cannot read /proc/" + path("fd"), error};
     }
     std::vector<ino_t> inodes;
+    if (!folder) {
+        return inodes;
+    }
     for (const int fd : numbered_entries(folder.get())) {
         // Unlike stat, this does not wait for the file system of an open file.
         std::array<char, 64> target{};

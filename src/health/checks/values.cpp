@@ -130,7 +130,7 @@ Words positional(const Words& words, std::size_t least, std::size_t most, std::s
     return all;
 }
 
-const std::string& absolute_path(const std::string& path) {
+std::string absolute_path(const std::string& path) {
     if (!path.starts_with('/')) {
         throw UsageError{quote(path) + " is not an absolute path"};
     }

@@ -44,7 +44,7 @@ std::string format_size(std::uint64_t kilobytes);
 Words positional(const Words& words, std::size_t least, std::size_t most, std::string_view usage);
 
 /// Refuses a relative path: the prolog's working directory is not the administrator's.
-const std::string& absolute_path(const std::string& path);
+std::string absolute_path(const std::string& path);
 
 /// Nothing for an empty text, which NHC takes as no condition.
 std::optional<Mask> optional_mask(const std::string& text);

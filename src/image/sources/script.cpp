@@ -99,8 +99,11 @@ void Script::run(const std::string& root, Task task, const Watcher& watcher) con
         if (mount_points) {
             mount_system_folders(root);
             mount_memory(host_path(root, "/run"));
-            check_system(::chroot(root.c_str()), "cannot enter", root);
+            check_system(::chdir(root.c_str()), "cannot enter", root);
+            // NOLINTBEGIN(clang-analyzer-unix.Chroot): the working folder is inside already.
+            check_system(::chroot("."), "cannot enter", root);
             check_system(::mkdir("/run/lock", 01777), "cannot make /run/lock");
+            // NOLINTEND(clang-analyzer-unix.Chroot)
         }
         check_system(::chdir("/"), "cannot enter", root);
         write_all(open_file(file, O_WRONLY | O_CREAT | O_EXCL, 0700).get(), text_, file);

@@ -263,6 +263,7 @@ std::string run_command(TclCall& call) {
     }
     call.session.prepare_for_program();
     // The modulefile's author wrote this for a shell. Its output is not code for the caller's.
+    // NOLINTNEXTLINE(bugprone-command-processor)
     const int status = std::system(("exec >/dev/null 2>&1\n" + join(call.words, " ")).c_str());
     return std::to_string(shell_status(status));
 }

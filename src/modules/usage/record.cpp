@@ -66,7 +66,7 @@ pid_t start_writer(const auto& body) {
     ::setsid();
     const int nothing = ::open("/dev/null", O_RDWR);
     for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-        ::dup2(nothing, stream);
+        nothing < 0 ? ::close(stream) : ::dup2(nothing, stream);
     }
     ::closefrom(STDERR_FILENO + 1);
     sigset_t none;

@@ -47,7 +47,8 @@ UniqueFd connect_to(const std::string& path) {
     }
     for (const int type : {SOCK_DGRAM, SOCK_STREAM}) {
         UniqueFd socket{::socket(AF_UNIX, type | SOCK_CLOEXEC, 0)};
-        if (::connect(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0) {
+        if (socket &&
+            ::connect(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0) {
             return socket;
         }
     }

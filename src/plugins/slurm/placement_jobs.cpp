@@ -16,7 +16,7 @@ void for_each_node_in(bitstr_t* nodes, std::invocable<node_record_t&, int> auto&
     constexpr int ahead = 16;
     const std::span table(node_record_table_ptr, node_record_count);
     const auto last = static_cast<int>(bit_fls(nodes));
-    for (int index = std::max<int>(0, bit_ffs(nodes)); index <= last; ++index) {
+    for (int index = std::max(0, static_cast<int>(bit_ffs(nodes))); index <= last; ++index) {
         if (bit_test(nodes, index) == 0 || table[index] == nullptr) {
             continue;
         }

@@ -214,7 +214,7 @@ void Queue::copy_job(const job_queue_rec_t& record, time_t now,
                 job.resv_ptr == nullptr ? "" : job.resv_ptr->name,
                 (job.bit_flags & JOB_MAGNETIC) != 0,
                 {&shape->suitable, &shape->required, nodes_of(shape->most_cpus), greatest,
-                 shares ? std::max<int>(details.pn_min_cpus, 1) : 0},
+                 shares ? std::max(static_cast<int>(details.pn_min_cpus), 1) : 0},
                 request_of(job),
                 time_limit_of(job, now),
                 job.time_limit};

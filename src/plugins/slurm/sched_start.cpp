@@ -244,7 +244,8 @@ JobStarter::Result JobStarter::allocate(job_record_t& record, const schedule::Jo
     record.priority = record.priority_array == nullptr ? record.priority : entry.slurm_priority;
     const int result = select_with_preference(record, offer);
     // What is left of an array has been copied from it.
-    if (job_record_t* rest = is_cut ? find_job_record(entry.job_id) : nullptr; is_waiting(rest)) {
+    if (job_record_t* rest = is_cut ? find_job_record(entry.job_id) : nullptr;
+        rest != nullptr && is_waiting(rest)) {
         rest->time_limit = entry.asked_limit;
     }
     if (result == SLURM_SUCCESS) {
@@ -277,7 +278,7 @@ JobStarter::Result JobStarter::attempt(const schedule::Job& job, const schedule:
     turns_.take([&] {
         // The locks were free since the copy, so anything may have changed.
         job_record_t* const record = queue_.is_current() ? find_job_record(entry.job_id) : nullptr;
-        if (!is_waiting(record)) {
+        if (record == nullptr || !is_waiting(record)) {
             return;
         }
         if (enter(*record, entry) && request_of(*record) == entry.request &&

@@ -283,7 +283,8 @@ RC_GTEST_PROP(Plan, AgreesWithACountForEachSecond, (unsigned seed)) {
     Dice dice{seed};
     constexpr int end = 60;
     const std::vector capacity{6, 4};
-    std::vector<std::vector<int>> free{std::vector(2 * end, 6), std::vector(2 * end, 4)};
+    std::vector<std::vector<int>> free{std::vector(std::size_t{2} * end, 6),
+                                       std::vector(std::size_t{2} * end, 4)};
     const auto spare = [&](int pool, Time from, Time until) {
         return std::max(0,
                         *std::min_element(free[pool].begin() + from, free[pool].begin() + until));
