@@ -64,8 +64,11 @@ std::string explain_reason(const slurm_job_info_t& job) {
 int why(const std::string& name, bool as_json) {
     const auto parts = split(name, '_');
     const auto id = parse_integer<std::uint32_t>(parts.front());
-    const bool is_task = parts.size() > 1;
-    const std::uint32_t task = parse_integer<std::uint32_t>(parts.back()).value_or(NO_VAL);
+    // squeue names the rest of an array 4711_[3-9], and its record has the array's own id.
+    const bool is_rest = parts.back().starts_with('[') && parts.back().ends_with(']');
+    const bool is_task = parts.size() > 1 && !is_rest;
+    const std::uint32_t task =
+        is_rest ? 0 : parse_integer<std::uint32_t>(parts.back()).value_or(NO_VAL);
     if (!id || parts.size() > 2 || task >= NO_VAL) {
         throw UsageError{quote(name) + " is not a job such as 4711 or 4711_3"};
     }
@@ -114,7 +117,9 @@ int why(const std::string& name, bool as_json) {
     } else {
         fmt::print("Job {} waits ({}).\n{}\n", name, reason, text);
         if (job.start_time != 0) {
-            fmt::print("Planned start: {}\n", local_time(job.start_time));
+            fmt::print("Planned start{}: {}\n",
+                       job.array_bitmap == nullptr ? "" : " of the array's next task",
+                       local_time(job.start_time));
         }
     }
     return 0;

@@ -30,16 +30,24 @@ local function bound(library, name, most, work)
     return inner(...)
   end
 end
--- The most steps of a match: each repeat, and the start, may end at any place of the text.
-local function matching(text, pattern)
+local find, byte = string.find, string.byte
+local function count(text, class) local _, found = gsub(text, class, "") return found end
+local function escape(letter) return find("b123456789", letter, 1, true) and "*" or "x" end
+-- The most steps of a match: each repeat, and a start that is not anchored, may end at any place of
+-- the text, and each option doubles the ways.
+local function matching(text, pattern, has_no_anchors)
   if text == nil or pattern == nil then return 0 end
-  local size, steps = #tostring(text), #tostring(pattern) + 1.0
-  local _, repeats = gsub(gsub(gsub(pattern, "%%[b1-9]", "*"), "%%.", ""), "[-+*?]", "")
-  for choice = 1, repeats + 1 do steps = steps * (size + choice) / choice end
+  local size, bare = #tostring(text), gsub(pattern, "%%(.)", escape)
+  if #bare < 1000 and not find(pattern, "%b", 1, true) then bare = gsub(bare, "%[%^?.[^%]]*%]", "x") end
+  local steps = (#tostring(pattern) + 1.0) * 2 ^ count(bare, "%?")
+  local starts = byte(bare) == byte("^") and not has_no_anchors and 0 or 1
+  for choice = 1, count(bare, "[-+*]") + starts do steps = steps * (size + choice) / choice end
   return steps
 end
 local function length(list) return type(list) == "table" and rawlen(list) or 0 end
-for _, name in ipairs{"match", "gmatch", "gsub"} do bound(string, name, 1e8, matching) end
+for _, name in ipairs{"match", "gmatch", "gsub"} do
+  bound(string, name, 1e8, function(text, pattern) return matching(text, pattern, name == "gmatch") end)
+end
 bound(string, "find", 1e8, function(text, pattern, _, plain)
   return plain and 0 or matching(text, pattern)
 end)

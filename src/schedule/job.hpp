@@ -96,6 +96,15 @@ struct Job {
     const char* held = nullptr;
     /// For a policy that does not rank each job every time.
     Time ranked_at = -never;
+
+    /// With the nodes that it names.
+    [[nodiscard]] int size() const {
+        int sum = nodes;
+        for (int place = 0; demand != nullptr && place < demand->named_pools; ++place) {
+            sum += demand->extras[place].count;
+        }
+        return sum;
+    }
 };
 
 struct Machine {

@@ -20,6 +20,8 @@ namespace {
 constexpr std::size_t jobs_per_budget = 1000;
 constexpr LuaBudget budget{.instructions = 2'000'000, .time = std::chrono::milliseconds{100}};
 constexpr int most_guarantees = 1000;
+/// Each may cost a whole budget, so that user's other jobs are not asked about.
+constexpr int most_faults = 3;
 constexpr std::size_t longest_reason = 200;
 
 std::string describe(const LuaValue& value) {
@@ -37,16 +39,27 @@ bool is_nil(const LuaValue& value) {
     return std::holds_alternative<std::monostate>(value);
 }
 
-LuaRecord record_of(const Job& job, Time now) {
+/// The text may quote a user's words, and is shown on terminals.
+std::string printable(std::string text) {
+    std::ranges::replace_if(
+        text, [](unsigned char letter) { return letter < ' ' || letter == 0x7f; }, ' ');
+    return text;
+}
+
+const Facts& facts_of(const Job& job) {
     static const Facts none;
-    const Facts& facts = job.facts == nullptr ? none : *job.facts;
+    return job.facts == nullptr ? none : *job.facts;
+}
+
+LuaRecord record_of(const Job& job, Time now) {
+    const Facts& facts = facts_of(job);
     return {{"id", facts.id},
             {"name", facts.name},
             {"user", facts.user},
             {"account", facts.account},
             {"partition", facts.partition},
             {"qos", facts.qos},
-            {"nodes", std::int64_t{job.nodes}},
+            {"nodes", std::int64_t{job.size()}},
             {"limit", job.limit},
             {"wait", std::max<Time>(now - job.submit, 0)},
             {"slurm_priority", std::int64_t{facts.slurm_priority}},
@@ -114,6 +127,7 @@ class LuaPolicy::Script {
         }
         std::vector<LuaArgument> arguments{LuaRecord{}, machine};
         std::size_t asked = 0;
+        Faults faults;
         for (std::size_t place = 0; place < jobs.size(); ++place) {
             Job& job = jobs[place];
             Answer& answer = answers_[place];
@@ -123,11 +137,7 @@ class LuaPolicy::Script {
                     lua_.refill();
                 }
                 arguments.front() = record_of(job, situation.now);
-                answer = {sets_priority_ ? number("priority", arguments, job.priority) : 0,
-                          sets_backfill_
-                              ? number("backfill_priority", arguments, job.backfill_priority)
-                              : 0,
-                          holds_ ? reason(lua_.call("hold", arguments)) : nullptr};
+                answer = ask(job, arguments, faults);
                 job.ranked_at = round_;
             }
             job.priority = sets_priority_ ? answer.priority : job.priority;
@@ -135,12 +145,18 @@ class LuaPolicy::Script {
                 sets_backfill_ ? answer.backfill_priority : job.backfill_priority;
             job.held = holds_ ? answer.held : nullptr;
         }
-        has_ranked_ = has_ranked_ || !jobs.empty();
+        has_ranked_ = has_ranked_ || (asked == 0 && !jobs.empty() && job_fault_.empty());
+        if (faults.count > 0 || asked == jobs.size()) {
+            job_fault_ = faults.first;
+        }
         rules.guarantees = guarantees_.value_or(rules.guarantees);
         return rules;
     }
 
     [[nodiscard]] bool has_ranked() const { return has_ranked_; }
+
+    /// Why it fails on one user's jobs, or "".
+    [[nodiscard]] const std::string& job_fault() const { return job_fault_; }
 
     /// The jobs bear another version's answers.
     void forget_answers() { period_ = -never; }
@@ -151,6 +167,39 @@ class LuaPolicy::Script {
         double backfill_priority;
         const char* held;
     };
+
+    /// Those of one ranking.
+    struct Faults {
+        int count = 0;
+        std::string user;
+        std::string first;
+    };
+
+    /// A user chooses some of a job's fields, and must not set the file aside by them. So only the
+    /// fault of a second user's job is thrown.
+    Answer ask(const Job& job, const std::vector<LuaArgument>& arguments, Faults& faults) {
+        const std::string& user = facts_of(job).user;
+        if (faults.count < most_faults || user != faults.user) {
+            try {
+                const Answer answer{
+                    sets_priority_ ? number("priority", arguments, job.priority) : 0,
+                    sets_backfill_ ? number("backfill_priority", arguments, job.backfill_priority)
+                                   : 0,
+                    holds_ ? reason(lua_.call("hold", arguments)) : nullptr};
+                has_ranked_ = true;
+                return answer;
+            } catch (const ConfigError& error) {
+                if (faults.count++ == 0) {
+                    faults = {1, user, error.what()};
+                } else if (user != faults.user) {
+                    throw;
+                }
+                lua_.refill();
+            }
+        }
+        return {job.priority, job.backfill_priority,
+                holds_ ? "it fails on this user's jobs" : nullptr};
+    }
 
     bool defines(const char* name) {
         if (!lua_.has_function(name) && !is_nil(lua_.global(name))) {
@@ -182,14 +231,14 @@ class LuaPolicy::Script {
         return *result;
     }
 
+    const char* keep(const std::string& reason) {
+        return reasons_.insert(printable(reason.substr(0, longest_reason))).first->c_str();
+    }
+
     const char* reason(const LuaValue& value) {
         if (const auto* text = std::get_if<std::string>(&value);
             text != nullptr && !text->empty()) {
-            // It may quote a user's words, and is shown on terminals.
-            std::string clean = text->substr(0, longest_reason);
-            std::ranges::replace_if(
-                clean, [](unsigned char letter) { return letter < ' ' || letter == 0x7f; }, ' ');
-            return reasons_.insert(std::move(clean)).first->c_str();
+            return keep(*text);
         }
         if (lua_number(value)) {
             lua_.refuse("hold", fmt::format("hold returned {}, not a reason, true, false or nil",
@@ -207,6 +256,7 @@ class LuaPolicy::Script {
     Time interval_ = minute;
 
     bool has_ranked_ = false;
+    std::string job_fault_;
     /// The number of the interval in which all jobs were last asked about.
     Time period_ = -never;
     /// Marks the jobs that have been asked about since. It never repeats, whatever the clock does.
@@ -221,6 +271,13 @@ LuaPolicy::LuaPolicy(std::string path, Report report)
 }
 
 LuaPolicy::~LuaPolicy() = default;
+
+void LuaPolicy::move_to(std::string path) {
+    if (path != path_) {
+        path_ = std::move(path);
+        source_.reset();
+    }
+}
 
 bool LuaPolicy::reload_if_changed() {
     try {
@@ -237,9 +294,10 @@ bool LuaPolicy::reload_if_changed() {
             last_good_->forget_answers();
         }
         in_force_ = std::move(script);
+        job_fault_.clear();
         return true;
     } catch (const std::exception& error) {
-        fail(error.what());
+        note(fault_, error.what());
         return false;
     }
 }
@@ -247,10 +305,16 @@ bool LuaPolicy::reload_if_changed() {
 Rules LuaPolicy::rank(std::span<Job> jobs, const Situation& situation) {
     while (in_force_) {
         try {
-            return in_force_->rank(jobs, situation, *built_in_);
+            const Rules rules = in_force_->rank(jobs, situation, *built_in_);
+            if (!in_force_->job_fault().empty() && !in_force_->has_ranked() && last_good_) {
+                throw Error{in_force_->job_fault()};
+            }
+            note(job_fault_, in_force_->job_fault());
+            return rules;
         } catch (const std::exception& error) {
             in_force_ = std::move(last_good_);
-            fail(error.what());
+            job_fault_.clear();
+            note(fault_, error.what());
         }
     }
     for (Job& job : jobs) {
@@ -259,9 +323,10 @@ Rules LuaPolicy::rank(std::span<Job> jobs, const Situation& situation) {
     return built_in_->rank(jobs, situation);
 }
 
-void LuaPolicy::fail(const std::string& cause) {
-    if (std::exchange(fault_, cause) != cause && report_) {
-        report_(cause);
+void LuaPolicy::note(std::string& fault, const std::string& cause) {
+    const std::string before = std::exchange(fault, printable(cause));
+    if (fault != before && !fault.empty() && report_) {
+        report_(fault);
     }
 }
 

@@ -21,11 +21,14 @@ class LuaPolicy : public Policy {
     LuaPolicy& operator=(const LuaPolicy&) = delete;
     ~LuaPolicy() override;
 
+    /// The next reading is of this file. The version in force stays until one is good.
+    void move_to(std::string path);
+
     /// Reads the file. True if it has changed, and the new version is in force.
     bool reload_if_changed();
 
-    /// Why the file as it stands is not in force, or "".
-    [[nodiscard]] const std::string& fault() const { return fault_; }
+    /// Why the file as it stands is not in force, or not for all jobs; or "".
+    [[nodiscard]] const std::string& fault() const { return fault_.empty() ? job_fault_ : fault_; }
 
     /// The file is asked about all jobs once in its `interval`. In between, a job keeps what it was
     /// given for as long as the caller keeps its `ranked_at`.
@@ -34,7 +37,7 @@ class LuaPolicy : public Policy {
   private:
     class Script;
 
-    void fail(const std::string& cause);
+    void note(std::string& fault, const std::string& cause);
 
     std::string path_;
     Report report_;
@@ -44,6 +47,7 @@ class LuaPolicy : public Policy {
     std::unique_ptr<Script> in_force_;
     std::unique_ptr<Script> last_good_;
     std::string fault_;
+    std::string job_fault_;
 };
 
 }  // namespace cairn::schedule

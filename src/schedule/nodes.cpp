@@ -53,11 +53,10 @@ void NodeMap::distinguish(const NodeSet& set) {
 
 void NodeMap::describe(Machine& machine) {
     machine.capacity.assign(pools(), 0);
-    machine.nodes = static_cast<int>(nodes.size());
     machine.parents = parents_;
     machine.generation = generation_;
     open_.assign(pools(), {});
-    for (int index = 0; index < machine.nodes; ++index) {
+    for (int index = 0; index < std::ssize(nodes); ++index) {
         const Node& node = nodes[index];
         if (!node.is_usable) {
             continue;
@@ -83,6 +82,18 @@ void NodeMap::describe(Machine& machine) {
     }
 }
 
+std::vector<int> NodeMap::nodes_of(int pool) const {
+    std::vector<int> members;
+    for (int index = 0; index < std::ssize(nodes); ++index) {
+        if (pool_of_[index] == pool) {
+            members.push_back(index);
+        }
+    }
+    std::stable_sort(members.begin(), members.end(),
+                     [&](int a, int b) { return nodes[a].busy_until < nodes[b].busy_until; });
+    return members;
+}
+
 std::vector<int> NodeMap::offer(const Demand& demand, const Wants& wants, const Plan& plan,
                                 Time until) const {
     const Time now = plan.now();
@@ -106,8 +117,9 @@ std::vector<int> NodeMap::offer(const Demand& demand, const Wants& wants, const 
         const auto admits = [&](int index) {
             const Node& node = nodes[index];
             const bool is_idle = node.busy_until == 0;
-            if (!node.is_usable || !(*wants.suitable)[index] ||
-                (!is_idle && (wants.cpus == 0 || node.spare_cpus < wants.cpus))) {
+            const bool has_room = is_idle || (wants.cpus > 0 && node.spare_cpus >= wants.cpus) ||
+                                  (wants.yielding != nullptr && (*wants.yielding)[index]);
+            if (!node.is_usable || !(*wants.suitable)[index] || !has_room) {
                 return false;
             }
             if (node.busy_until >= until || spare >= wants.most) {
@@ -130,7 +142,9 @@ std::vector<int> NodeMap::offer(const Demand& demand, const Wants& wants, const 
                 offered.push_back(index);
             }
         }
-        for (const int index : open_[pool]) {
+        const std::vector<int> all =
+            wants.yielding == nullptr ? std::vector<int>{} : nodes_of(pool);
+        for (const int index : wants.yielding == nullptr ? open_[pool] : all) {
             if (!std::binary_search(required.begin(), required.end(), index) && admits(index)) {
                 offered.push_back(index);
             }

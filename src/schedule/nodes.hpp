@@ -30,6 +30,8 @@ struct Wants {
     int most = 1;
     /// If it can share a node: the CPUs that it needs there. If not, 0.
     int cpus = 0;
+    /// The busy nodes that it may clear by preemption, if any.
+    const NodeSet* yielding = nullptr;
 };
 
 class NodeMap {
@@ -51,7 +53,7 @@ class NodeMap {
     /// those are usable.
     [[nodiscard]] std::vector<Use> count(const NodeSet& set, bool usable_only) const;
 
-    /// Sets the machine's nodes and pools, and adds what the busy nodes hold.
+    /// Sets the machine's pools, and adds what the busy nodes hold.
     void describe(Machine& machine);
 
     /// Nodes of which the job may take any, up to `wants.most`, and still leave all that the plan
@@ -67,6 +69,9 @@ class NodeMap {
     std::vector<Node> nodes;
 
   private:
+    /// The idle ones first.
+    [[nodiscard]] std::vector<int> nodes_of(int pool) const;
+
     std::vector<int> pool_of_;
     std::vector<int> parents_;
     std::vector<int> sizes_;

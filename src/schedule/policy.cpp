@@ -30,18 +30,18 @@ class LargeFirst : public Policy {
         for (Job& job : jobs) {
             const double weight = weight_of(job, situation.nodes);
             job.priority = static_cast<double>(situation.now - job.seniority + hour) * weight;
-            job.backfill_priority = job.priority * weight * std::max(job.nodes, 1) *
+            job.backfill_priority = job.priority * weight * std::max(job.size(), 1) *
                                     std::sqrt(static_cast<double>(job.limit));
         }
-        return {.guarantees = 1};
+        return {.guarantees = 1, .horizon = getenv("HZ") ? atoi(getenv("HZ")) * hour : never};
     }
 
   private:
     static double weight_of(const Job& job, int machine_nodes) {
-        if (!is_large(job.nodes, machine_nodes)) {
+        if (!is_large(job.size(), machine_nodes)) {
             return 1;
         }
-        const bool is_brief = job.limit <= 4 * hour * machine_nodes / std::max(job.nodes, 1);
+        const bool is_brief = job.limit <= 4 * hour * machine_nodes / std::max(job.size(), 1);
         return is_brief ? 8 : 1.5;
     }
 };

@@ -49,9 +49,12 @@ void Scheduler::pass(Time now, const Machine& machine, std::span<Job> jobs, Poli
             plan_all(jobs);
             continue;
         }
-        give_guarantees(jobs, rules.guarantees);
+        give_guarantees(jobs, rules);
         if (rules.backfills) {
             backfill(jobs);
+        }
+        if (starter.can_preempt()) {
+            preempt(jobs);
         }
     }
     generation_ = machine.generation;

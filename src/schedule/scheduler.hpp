@@ -25,6 +25,8 @@ class Starter {
             no_room,
             /// Something else is in its way, so no nodes are to be kept for it.
             barred,
+            /// Other jobs have been told to end for it.
+            preempting,
         };
         Kind kind;
         /// What it has taken.
@@ -36,7 +38,11 @@ class Starter {
     /// Starts the job on no more than the plan has spare from now to `until`.
     virtual Result start(const Job& job, const Plan& plan, Time until) = 0;
 
-    /// Whether the job may start at once by ending others, and has begun to.
+    /// Whether any job can make another end.
+    [[nodiscard]] virtual bool can_preempt() const { return false; }
+
+    /// As `start` for the job's whole limit, but it may also take the nodes of jobs that it can
+    /// end.
     virtual Result preempt_for(const Job&, const Plan&) { return {Result::Kind::no_room}; }
 };
 
@@ -105,6 +111,7 @@ class Scheduler {
     };
 
     [[nodiscard]] Demand demand_of_window(std::size_t window) const;
+    [[nodiscard]] bool fits_window(const Job& job) const;
     void hold_window(std::size_t window);
     void hold_windows(std::span<Job> jobs);
     void start_in_windows(std::span<Job> jobs);
@@ -113,8 +120,9 @@ class Scheduler {
     bool keep_in_place(Guarantee& guarantee);
     bool place(Guarantee& guarantee, Time from);
     void advance_guaranteed();
-    void give_guarantees(std::span<Job> jobs, int most);
+    void give_guarantees(std::span<Job> jobs, const Rules& rules);
     void backfill(std::span<Job> jobs);
+    void preempt(std::span<Job> jobs);
     void plan_all(std::span<Job> jobs);
     void put_in_order(std::span<Job> jobs, bool of_all_tiers);
     void find_start(Job& job);

@@ -86,8 +86,7 @@ std::span<Job* const> Scheduler::estimate(std::span<Job> jobs) {
         pencil_in(*job, plan_.rows() > most_exact_rows);
     }
     for (Job& job : jobs) {
-        if (job.window >= 0 && job.state != State::started &&
-            job.nodes <= windows_[job.window].nodes) {
+        if (job.state != State::started && fits_window(job)) {
             const auto& openings = calendars_[job.window].openings;
             const auto next = std::upper_bound(openings.begin(), openings.end(), now_);
             job.start = next == openings.end() ? job.start : std::min(job.start, *next);

@@ -12,21 +12,42 @@ namespace {
 using State = Job::State;
 using Kind = Starter::Result::Kind;
 
+/// How many jobs are looked at in vain, for a guarantee before a far one or for preemption.
+constexpr std::size_t most_tries = 32;
+
 /// Counts the guarantees that each pool could serve, apart for the jobs in reservations. So one
 /// partition's queue does not use up another's.
 class Claims {
   public:
-    Claims(std::size_t pools, int most) : counts_(2 * pools), most_{most} {}
+    Claims(std::size_t pools, const Rules& rules, Time now)
+        : places_(2 * pools), most_{rules.guarantees}, far_{now + rules.horizon} {}
 
-    [[nodiscard]] bool has_room_for(const Job& job) const {
-        return any_pool(job, [&](std::size_t place) { return counts_[place] < most_; });
+    /// For a job that would end at `end`.
+    [[nodiscard]] bool has_room_for(const Job& job, Time end) const {
+        return any_pool(job, [&](std::size_t index) {
+            const auto& [firm, loose] = places_[index];
+            return firm < most_ && firm + std::ranges::count_if(loose, [&](Time start) {
+                                       return start < end;
+                                   }) < most_;
+        });
     }
 
+    /// One that waits for a licence or a named node, or for long, is *loose*: it leaves nodes to
+    /// the jobs that end before it starts, and those need guarantees against each other.
     void add(const Job& job) {
-        any_pool(job, [&](std::size_t place) { return ++counts_[place] < 0; });
+        const bool is_loose = job.start > far_ || !job.demand->extras.empty();
+        any_pool(job, [&](std::size_t index) {
+            is_loose ? places_[index].loose.push_back(job.start) : void(++places_[index].firm);
+            return false;
+        });
     }
 
   private:
+    struct Place {
+        int firm = 0;
+        std::vector<Time> loose;
+    };
+
     static bool any_pool(const Job& job, auto&& visit) {
         const auto at = [&](int pool) { return visit(2 * pool + (job.has_reservation ? 1 : 0)); };
         const auto& [pools, extras, named_pools] = *job.demand;
@@ -35,8 +56,9 @@ class Claims {
                                            [&](const Use& extra) { return at(extra.pool); });
     }
 
-    std::vector<int> counts_;
+    std::vector<Place> places_;
     int most_;
+    Time far_;
 };
 
 }  // namespace
@@ -195,8 +217,8 @@ void Scheduler::advance_guaranteed() {
     }
 }
 
-void Scheduler::give_guarantees(std::span<Job> jobs, int most) {
-    Claims claims{machine_->capacity.size(), most};
+void Scheduler::give_guarantees(std::span<Job> jobs, const Rules& rules) {
+    Claims claims{machine_->capacity.size(), rules, now_};
     for (const Guarantee& each : guarantees_) {
         if (each.job->tier == tier_) {
             claims.add(*each.job);
@@ -209,28 +231,63 @@ void Scheduler::give_guarantees(std::span<Job> jobs, int most) {
             (job.demand == full && !job.has_reservation)) {
             continue;
         }
-        if (claims.has_room_for(job)) {
+        if (claims.has_room_for(job, now_ + job.limit)) {
             order_.push_back(&job);
-        } else if (!job.has_reservation && job.nodes > 0) {
+        } else if (!job.has_reservation && job.nodes > 0 && !claims.has_room_for(job, now_)) {
             full = job.demand;
         }
     }
     const auto is_behind = [](const Job* a, const Job* b) { return goes_before(*b, *a); };
     std::make_heap(order_.begin(), order_.end(), is_behind);
-    while (!order_.empty()) {
+    const auto has_room = [&](const Job& job) {
+        if (claims.has_room_for(job, never)) {
+            return true;
+        }
+        const Access access{plan_, *machine_, job};
+        return claims.has_room_for(
+            job, plan_.earliest(*job.demand, job.nodes, now_, job.limit) + job.limit);
+    };
+    for (std::size_t misses = 0; !order_.empty();) {
         Job& job = *order_.front();
         std::pop_heap(order_.begin(), order_.end(), is_behind);
         order_.pop_back();
+        if (misses < most_tries ? !has_room(job) : !claims.has_room_for(job, never)) {
+            ++misses;
+            continue;
+        }
         const int copies = job.copies;
         if (guarantee(job, {.id = job.id, .job = &job}) ||
             (job.copies < copies && job.state == State::waiting &&
              guarantee(job, {.id = job.id, .job = &job}))) {
             claims.add(job);
-            if (!claims.has_room_for(job) || job.demand->pools.size() > 1) {
-                std::erase_if(order_,
-                              [&](const Job* other) { return !claims.has_room_for(*other); });
+            if (!claims.has_room_for(job, never) || job.demand->pools.size() > 1) {
+                std::erase_if(order_, [&](const Job* other) {
+                    return !claims.has_room_for(*other, now_ + other->limit);
+                });
                 std::make_heap(order_.begin(), order_.end(), is_behind);
             }
+        }
+    }
+}
+
+/// A job need not wait for its turn at a guarantee to preempt. Once it has, it gets one, or else
+/// others would take the nodes that it has freed.
+void Scheduler::preempt(std::span<Job> jobs) {
+    order_.clear();
+    for (Job& job : jobs) {
+        if (is_open_to_start(job)) {
+            order_.push_back(&job);
+        }
+    }
+    const auto first = std::span{order_}.first(std::min(order_.size(), most_tries));
+    std::partial_sort(order_.begin(), order_.begin() + std::ssize(first), order_.end(),
+                      [](const Job* a, const Job* b) { return goes_before(*a, *b); });
+    for (Job* job : first) {
+        Starter::Result result = starter_->preempt_for(*job, plan_);
+        if (result.kind != Kind::preempting) {
+            accept(*job, std::move(result));
+        } else if (Guarantee wanted{.id = job->id, .job = job}; place(wanted, now_)) {
+            guarantees_.push_back(std::move(wanted));
         }
     }
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The part of a pass that holds nodes for windows, and starts their jobs.
 #include <algorithm>
-#include <numeric>
 
 #include "schedule/scheduler.hpp"
 
@@ -10,12 +9,6 @@ namespace {
 
 /// Windows repeat weekly, so a job that leaves room for these leaves room for all later ones.
 constexpr Time window_outlook = 16 * day;
-
-int size_of(const Job& job) {
-    const auto named = std::span{job.demand->extras}.first(job.demand->named_pools);
-    return std::accumulate(named.begin(), named.end(), job.nodes,
-                           [](int sum, const Use& use) { return sum + use.count; });
-}
 
 }  // namespace
 
@@ -28,8 +21,12 @@ Demand Scheduler::demand_of_window(std::size_t window) const {
     return machine_->window_pools.empty() ? Demand{} : Demand{machine_->window_pools[window]};
 }
 
+bool Scheduler::fits_window(const Job& job) const {
+    return job.window >= 0 && job.held == nullptr && job.size() <= windows_[job.window].nodes;
+}
+
 bool Scheduler::is_shut_out(const Job& job) {
-    if (windows_.empty() || job.window >= 0 || job.has_reservation) {
+    if (windows_.empty() || job.has_reservation) {
         return false;
     }
     if (!only_windows_) {
@@ -94,7 +91,8 @@ void Scheduler::hold_windows(std::span<Job> jobs) {
         calendar.own.clear();
         std::copy_if(machine_->running.begin(), machine_->running.end(),
                      std::back_inserter(calendar.own), is_own);
-        if (!calendar.own.empty() || std::any_of(jobs.begin(), jobs.end(), is_own)) {
+        const auto could_use_it = [&](const Job& job) { return is_own(job) && fits_window(job); };
+        if (!calendar.own.empty() || std::any_of(jobs.begin(), jobs.end(), could_use_it)) {
             calendar.last_used = now_;
         }
         hold_window(window);
@@ -127,7 +125,7 @@ void Scheduler::start_in_windows(std::span<Job> jobs) {
             // One that would fit the whole window may run past its end, rather than miss it.
             const Time end = now_ + job->limit;
             try_to_start(*job, job->limit <= length ? std::min(end, *open + length) : end,
-                         room / std::max(size_of(*job), 1));
+                         room / std::max(job->size(), 1));
         }
         hold_window(window);
     }

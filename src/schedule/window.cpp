@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <ctime>
 #include <map>
+#include <set>
 
 #include "common/error.hpp"
 #include "common/text.hpp"
@@ -63,9 +64,15 @@ unsigned read_days(std::string_view list) {
 }
 
 Time read_length(std::string_view key, std::string_view text) {
-    const Time seconds = parse_duration(text).value_or(std::chrono::milliseconds{}).count() / 1000;
+    // A bare number would be minutes to Slurm, and seconds elsewhere in cairn.conf.
+    const std::string lower = to_lower(text);
+    const Time seconds =
+        parse_integer<Time>(text) ? 0
+        : lower.ends_with('d')
+            ? day * parse_integer<unsigned>(lower.substr(0, lower.size() - 1)).value_or(0)
+            : parse_duration(text).value_or(std::chrono::milliseconds{}).count() / 1000;
     if (seconds < 1 || seconds > 7 * day) {
-        refuse(key, text, "a time from 1s to a week, such as 90m");
+        refuse(key, text, "a time from 1s to 7d with its unit, such as 90m");
     }
     return seconds;
 }
@@ -78,9 +85,13 @@ Window Window::parse(std::string name, std::string_view words) {
                                                     {"account", &window.owner.account},
                                                     {"qos", &window.owner.qos},
                                                     {"partition", &window.owner.partition}};
+    std::set<std::string> seen;
     for (const std::string_view word : split_words(words)) {
         const std::string key = to_lower(word.substr(0, word.find('=')));
         const std::string_view value = word.substr(std::min(key.size() + 1, word.size()));
+        if (!seen.insert(key).second) {
+            throw UsageError{quote(key) + " is given twice"};
+        }
         if (equal_ignoring_case(word, "utc")) {
             window.in_utc = true;
         } else if (key == "at") {
@@ -95,6 +106,9 @@ Window Window::parse(std::string name, std::string_view words) {
                 refuse(key, value, "a number above 0");
             }
         } else if (texts.contains(key) && !value.empty()) {
+            if (value.find_first_of(",\"'") != std::string_view::npos) {
+                refuse(key, value, "one name, without quotes");
+            }
             *texts.at(key) = value;
         } else {
             throw UsageError{fmt::format(

@@ -118,6 +118,23 @@ load ../lib/sched
     await_job "$victim" PREEMPTED
 }
 
+@test "a job preempts though another has the guarantee, but takes no nodes that are kept" {
+    start_sched --slurm-conf PreemptType=preempt/partition_prio --slurm-conf PreemptMode=CANCEL \
+        --slurm-conf 'PartitionName=urgent Nodes=ALL PriorityTier=2'
+    runs "$(job -p urgent -N2 -t 60)"
+    victim=$(job -N2 -t 30)
+    runs "$victim"
+    large=$(job -p urgent -N4 -t 10)
+    waits "$large" Resources
+    long=$(job -p urgent -N2 -t 90)
+    waits "$long" Priority
+    prints RUNNING job_field "$victim" State
+    runs "$(job -p urgent -N2 -t 20)"
+    await_job "$victim" PREEMPTED
+    array=$(job -N4 -a 1-5)
+    eventually says "${array}_[1-5]" "of the array's next task"
+}
+
 @test "a window starts its job on time and is then given back" {
     opening=$((EPOCHSECONDS + 6))
     start_sched --cairn-conf "sched.window.met=at=$(date -u -d @$opening +%T) utc for=1h wait=2s nodes=4 partition=ops" \

@@ -74,34 +74,63 @@ class Agent {
         }
     }
 
+    void complain(const std::string& fault) {
+        error("%s: %s", plugin, fault.c_str());
+        (settings_fault_ += " Note: ") += fault;
+    }
+
+    /// Needs the locks.
+    void check_sizes_of_windows() {
+        for (const schedule::Window& window : scheduler_.windows()) {
+            const part_record_t* const partition = partition_of(window);
+            const std::string name = "window." + window.name;
+            if (partition == nullptr) {
+                complain(name +
+                         (window.owner.partition.empty()
+                              ? ": it names no partition, and none is the default."
+                              : ": there is no partition " + quote(window.owner.partition) + "."));
+            } else if (std::cmp_greater(window.nodes, partition->total_nodes)) {
+                complain(name + ": its partition has only " +
+                         std::to_string(partition->total_nodes) + " nodes.");
+            }
+        }
+    }
+
     void configure() {
         try {
             schedule::Settings settings =
                 schedule::read_settings(Config::load(Config::default_path()));
             scheduler_.set_windows(std::move(settings.windows));
-            if (settings.policy != policy_file_) {
-                policy_file_ = settings.policy;
-                lua_ = policy_file_.empty() ? nullptr
-                                            : std::make_unique<schedule::LuaPolicy>(
-                                                  policy_file_, [](const std::string& fault) {
-                                                      error("%s: %s", plugin, fault.c_str());
-                                                  });
+            if (settings.policy.empty()) {
+                lua_.reset();
+            } else if (lua_) {
+                lua_->move_to(settings.policy);
+            } else {
+                lua_ = std::make_unique<schedule::LuaPolicy>(
+                    settings.policy,
+                    [](const std::string& fault) { error("%s: %s", plugin, fault.c_str()); });
             }
             settings_fault_.clear();
         } catch (const Error& fault) {
             error("%s: %s; the former settings stay", plugin, fault.what());
             settings_fault_ = std::string{" Note: "} + fault.what();
         }
+        for (const schedule::Window& window : scheduler_.windows()) {
+            uid_t uid = 0;
+            if (const std::string& user = window.owner.user;
+                !user.empty() && uid_from_string(user.c_str(), &uid) != 0) {
+                complain("window." + window.name + ": there is no user " + quote(user) + ".");
+            }
+        }
         turns_.take([&] {
             queue_.forget();
+            check_sizes_of_windows();
             const std::string parameters = ',' + to_lower(text_of(slurm_conf.sched_params)) + ',';
             if (parameters.find(",sched_interval=-1,") == std::string::npos ||
                 parameters.find("defer") == std::string::npos) {
-                const char* const fault =
+                complain(
                     "SchedulerParameters lacks sched_interval=-1,defer, so Slurm's main scheduler "
-                    "starts jobs against the plan.";
-                error("%s: %s", plugin, fault);
-                (settings_fault_ += " Note: ") += fault;
+                    "starts jobs against the plan.");
             }
         });
     }
@@ -160,7 +189,6 @@ class Agent {
     schedule::Scheduler scheduler_;
     std::unique_ptr<schedule::Policy> built_in_ = schedule::built_in_policy("cairn");
     std::unique_ptr<schedule::LuaPolicy> lua_;
-    std::string policy_file_;
     std::string settings_fault_;
     time_t buffers_read_at_ = 0;
     std::atomic<bool> is_configured_ = false;

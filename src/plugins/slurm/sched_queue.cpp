@@ -44,6 +44,11 @@ bool is_within_limits(job_record_t& job, const Entry& entry, const Shape& shape)
 
 }  // namespace
 
+const part_record_t* partition_of(const schedule::Window& window) {
+    std::string name = window.owner.partition;
+    return name.empty() ? default_part_loc : find_part_record(name.data());
+}
+
 bool Queue::is_current() const {
     return node_table_ == node_record_table_ptr && configured_at_ == slurm_conf.last_update &&
            std::ssize(nodes.nodes) == node_record_count;
@@ -80,6 +85,8 @@ std::vector<Use> Queue::licences_in(List list, time_t from, time_t until) {
 void Queue::copy_nodes(time_t now, const std::vector<schedule::Window>& windows) {
     for (int index = 0; index < node_record_count; ++index) {
         const node_record_t* const node = node_record_table_ptr[index];
+        // MaxNodeCount leaves empty places in the table.
+        machine.nodes += node == nullptr ? 0 : 1;
         const bool is_usable = node != nullptr && bit_test(avail_node_bitmap, index) != 0;
         const bool is_busy = is_usable && (node->run_job_cnt > 0 || IS_NODE_COMPLETING(node));
         is_in_flux = is_in_flux || (is_usable && IS_NODE_COMPLETING(node));
@@ -273,9 +280,7 @@ void Queue::copy(time_t now, const std::vector<schedule::Window>& windows) {
     copy_reservations(now);
     window_nodes_.clear();
     for (const schedule::Window& window : windows) {
-        std::string name = window.owner.partition;
-        const part_record_t* const partition =
-            name.empty() ? default_part_loc : find_part_record(name.data());
+        const part_record_t* const partition = partition_of(window);
         window_nodes_.push_back(to_set(partition == nullptr ? nullptr : partition->node_bitmap));
     }
     const std::unique_ptr<xlist, void (*)(List)> records{build_job_queue(false, true),

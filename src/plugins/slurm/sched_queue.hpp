@@ -41,6 +41,9 @@ struct Entry : schedule::Facts {
     uint32_t asked_limit = 0;
 };
 
+/// The one whose nodes the window holds, or null. Needs a lock.
+const part_record_t* partition_of(const schedule::Window& window);
+
 class Queue {
   public:
     /// Needs slurmctld's write locks.

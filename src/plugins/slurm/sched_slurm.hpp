@@ -9,6 +9,7 @@ extern "C" {
 #include <src/common/assoc_mgr.h>
 #include <src/common/power.h>
 #include <src/common/slurm_accounting_storage.h>
+#include <src/common/uid.h>
 #include <src/slurmctld/acct_policy.h>
 #include <src/slurmctld/burst_buffer.h>
 #include <src/slurmctld/fed_mgr.h>

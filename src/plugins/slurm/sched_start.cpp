@@ -87,17 +87,14 @@ bool may_start(job_record_t& job) {
            job_limits_check(&pointer, true) == WAIT_NO_REASON;
 }
 
-/// select_nodes among the offered nodes, or among all if there is no offer.
-int select_among(job_record_t& job, const std::vector<int>* offer) {
+int select_among(job_record_t& job, const std::vector<int>& offer) {
     job_details& details = *job.details;
     Bitmap own{std::exchange(details.exc_node_bitmap, nullptr)};
     const auto copy_of_own = [&] { return own ? bit_copy(own.get()) : nullptr; };
-    details.exc_node_bitmap = offer == nullptr ? copy_of_own() : bit_alloc(node_record_count);
-    if (offer != nullptr) {
-        bit_set_all(details.exc_node_bitmap);
-        for (const int node : *offer) {
-            bit_clear(details.exc_node_bitmap, node);
-        }
+    details.exc_node_bitmap = bit_alloc(node_record_count);
+    bit_set_all(details.exc_node_bitmap);
+    for (const int node : offer) {
+        bit_clear(details.exc_node_bitmap, node);
     }
     const bool is_array = job.array_recs != nullptr;
     const int result =
@@ -111,7 +108,7 @@ int select_among(job_record_t& job, const std::vector<int>* offer) {
     return result;
 }
 
-int select_with_preference(job_record_t& job, const std::vector<int>* offer) {
+int select_with_preference(job_record_t& job, const std::vector<int>& offer) {
     job_details& details = *job.details;
     if (details.prefer != nullptr) {
         details.features_use = details.prefer;
@@ -125,11 +122,21 @@ int select_with_preference(job_record_t& job, const std::vector<int>* offer) {
     return select_among(job, offer);
 }
 
-bool has_victims(job_record_t& job) {
+/// The nodes of the jobs that it may preempt; empty if there are none.
+schedule::NodeSet nodes_of_victims(job_record_t& job) {
     List victims = slurm_find_preemptable_jobs(&job);
-    const bool any = victims != nullptr;
+    schedule::NodeSet nodes(victims == nullptr ? 0 : node_record_count);
+    for_each_in<job_record_t>(victims, [&](const job_record_t& victim) {
+        for_each_allocated(victim, [&](int node, int /*cpus*/) { nodes[node] = true; });
+    });
     FREE_NULL_LIST(victims);
-    return any;
+    return nodes;
+}
+
+/// Slurm sets this time when it signals the victims, and again while they outlast this wait.
+bool is_preempting(const job_record_t& job) {
+    return job.details->preempt_start_time >=
+           time(nullptr) - slurm_conf.kill_wait - slurm_conf.msg_timeout;
 }
 
 /// Whether the select plugin could fit the job to the nodes if they were idle. select_nodes would
@@ -226,11 +233,9 @@ std::vector<Use> JobStarter::occupy(job_record_t& record, const schedule::Job& j
 }
 
 JobStarter::Result JobStarter::allocate(job_record_t& record, const schedule::Job& job,
-                                        const schedule::Plan& plan, const std::vector<int>* offer) {
+                                        const schedule::Plan& plan, const std::vector<int>& offer) {
     const Entry& entry = Queue::entry_of(job);
-    if (offer == nullptr ? !has_victims(record)
-                         : queue_.unsuited_at.contains(entry.request) &&
-                               !could_suit(record, entry.wants, *offer)) {
+    if (queue_.unsuited_at.contains(entry.request) && !could_suit(record, entry.wants, offer)) {
         return {Kind::no_room};
     }
     if (!may_start(record) || fed_mgr_job_lock(&record) != SLURM_SUCCESS) {
@@ -268,11 +273,11 @@ JobStarter::Result JobStarter::allocate(job_record_t& record, const schedule::Jo
     }
     // Slurm has judged the offer, and not the machine.
     set_reason(record, reason);
-    return {Kind::no_room};
+    return {is_preempting(record) ? Kind::preempting : Kind::no_room};
 }
 
-JobStarter::Result JobStarter::attempt(const schedule::Job& job, const schedule::Plan& plan,
-                                       const std::vector<int>* offer) {
+JobStarter::Result JobStarter::attempt(const schedule::Job& job,
+                                       const std::function<Result(job_record_t&)>& action) {
     const Entry& entry = Queue::entry_of(job);
     Result outcome{Kind::barred};
     turns_.take([&] {
@@ -283,7 +288,7 @@ JobStarter::Result JobStarter::attempt(const schedule::Job& job, const schedule:
         }
         if (enter(*record, entry) && request_of(*record) == entry.request &&
             record->time_limit == entry.asked_limit) {
-            outcome = allocate(*record, job, plan, offer);
+            outcome = action(*record);
         }
         for (job_record_t* each : {record, find_job_record(entry.job_id)}) {
             if (each != nullptr) {
@@ -303,8 +308,11 @@ JobStarter::Result JobStarter::start(const schedule::Job& job, const schedule::P
         return {Kind::no_room};
     }
     const std::vector<int> offer = queue_.nodes.offer(*job.demand, entry.wants, plan, until);
-    Result result = offer.empty() && entry.wants.fewest > 0 ? Result{Kind::no_room}
-                                                            : attempt(job, plan, &offer);
+    Result result = offer.empty() && entry.wants.fewest > 0
+                        ? Result{Kind::no_room}
+                        : attempt(job, [&](job_record_t& record) {
+                              return allocate(record, job, plan, offer);
+                          });
     if (result.kind == Kind::no_room) {
         failures_[entry.request] = {plan.gains(), until};
     }
@@ -312,7 +320,23 @@ JobStarter::Result JobStarter::start(const schedule::Job& job, const schedule::P
 }
 
 JobStarter::Result JobStarter::preempt_for(const schedule::Job& job, const schedule::Plan& plan) {
-    return queue_.preempts ? attempt(job, plan, nullptr) : Result{Kind::no_room};
+    const Entry& entry = Queue::entry_of(job);
+    const std::string rank = entry.partition + ' ' + entry.qos + ' ' + entry.reservation;
+    if (!queue_.preempts || without_victims_.contains(rank)) {
+        return {Kind::no_room};
+    }
+    return attempt(job, [&](job_record_t& record) {
+        const schedule::NodeSet yielding = nodes_of_victims(record);
+        if (yielding.empty()) {
+            without_victims_.insert(rank);
+            return Result{Kind::no_room};
+        }
+        schedule::Wants wants = entry.wants;
+        wants.yielding = &yielding;
+        const std::vector<int> offer =
+            queue_.nodes.offer(*job.demand, wants, plan, plan.now() + job.limit);
+        return offer.empty() ? Result{Kind::no_room} : allocate(record, job, plan, offer);
+    });
 }
 
 void publish(const Queue& queue, const std::vector<schedule::Explanation>& explanations,

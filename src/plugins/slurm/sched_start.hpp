@@ -2,6 +2,8 @@
 // Takes the scheduler's decisions back to slurmctld.
 #pragma once
 
+#include <set>
+
 #include "plugins/slurm/sched_queue.hpp"
 #include "schedule/explanation.hpp"
 
@@ -26,6 +28,7 @@ class JobStarter : public schedule::Starter {
 
     Result start(const schedule::Job& job, const schedule::Plan& plan,
                  schedule::Time until) override;
+    [[nodiscard]] bool can_preempt() const override { return queue_.preempts; }
     Result preempt_for(const schedule::Job& job, const schedule::Plan& plan) override;
 
     uint32_t tried = 0;
@@ -34,10 +37,9 @@ class JobStarter : public schedule::Starter {
   private:
     /// Needs the locks.
     Result allocate(job_record_t& record, const schedule::Job& job, const schedule::Plan& plan,
-                    const std::vector<int>* offer);
-    /// On the nodes of the offer or, without one, by preempting.
-    Result attempt(const schedule::Job& job, const schedule::Plan& plan,
-                   const std::vector<int>* offer);
+                    const std::vector<int>& offer);
+    /// Does `action` under the locks, if the job is still as it was copied.
+    Result attempt(const schedule::Job& job, const std::function<Result(job_record_t&)>& action);
     std::vector<schedule::Use> occupy(job_record_t& record, const schedule::Job& job,
                                       const schedule::Plan& plan);
 
@@ -45,6 +47,8 @@ class JobStarter : public schedule::Starter {
     Turns& turns_;
     /// For each request that found no room: the plan's version then, and its end.
     std::unordered_map<std::size_t, std::pair<std::size_t, schedule::Time>> failures_;
+    /// By partition, QOS and reservation, which settle whom a job may preempt.
+    std::set<std::string> without_victims_;
 };
 
 /// Gives the waiting jobs their expected starts, their reasons, and the comments that

@@ -39,6 +39,14 @@ TEST(Lua, CallsFunctionsOfAFileAsPeopleSaveIt) {
     EXPECT_EQ(error_of([&] { script.call("g", {}); }), "p.lua:5: g returned a table");
 }
 
+TEST(Lua, EverydayPatternsAreWithinTheBudget) {
+    LuaScript script{
+        "function f(name) return name:match('^([a-z0-9_-]+)%-([a-f+-]+)%.?x?$') == nil end",
+        "p.lua",
+        {}};
+    EXPECT_EQ(script.call("f", {LuaValue{std::string(1024, 'a')}}), LuaValue{true});
+}
+
 TEST(Lua, NothingEscapesTheBudget) {
     const std::vector<std::pair<std::string, std::string>> faults{
         {"while true do end", "the script ran for more than 100000 instructions"},
@@ -47,6 +55,10 @@ TEST(Lua, NothingEscapesTheBudget) {
         {"local s = 'x' while true do s = s .. s end", "the script needs more than 1024 KiB"},
         {"string.rep('', 1 << 60)", "rep is asked for too much work"},
         {"local s = ('a'):rep(60) s:find(('a-'):rep(20) .. 'b')", "find is asked for too much"},
+        {"local s = ('a'):rep(60) s:find('^' .. ('a?'):rep(40) .. 'b')",
+         "find is asked for too much"},
+        {"local s = ('a'):rep(60) s:find('%b[]' .. ('a-'):rep(20) .. '[b]')",
+         "find is asked for too"},
         {"table.move({}, 1, 1 << 60, 2)", "move is asked for too much work"},
         {"setmetatable({}, {__gc = f})", "attempt to call a nil value"},
         {"xpcall(f, f)", "attempt to call a nil value"},

@@ -244,10 +244,38 @@ TEST_F(LuaPolicyTest, WithoutAGoodFileTheBuiltInPolicyRanksAndHoldsNone) {
         "function hold(job) return assert(job.nodes == 2) end");
     EXPECT_EQ(rank(policy), 1);
     EXPECT_STREQ(jobs[0].held, "the policy holds it");
-    jobs.emplace_back();
+    const Facts bob{.user = "bob"};
+    const Facts eve{.user = "eve"};
+    jobs.push_back({.facts = &bob});
+    jobs.push_back({.facts = &eve});
     EXPECT_EQ(rank(policy), built_in);
     EXPECT_EQ(jobs[0].held, nullptr);
     EXPECT_THAT(reports, ElementsAre(HasSubstr("p.lua:2: assertion failed")));
+}
+
+TEST_F(LuaPolicyTest, OneUserCannotSetTheFileAside) {
+    LuaPolicy policy = load(
+        "function priority(job) while job.name == 'spin' do end return 7 end\n"
+        "function hold(job) return job.user == 'eve' and 'not yet' end");
+    const Facts eve{.name = "spin", .user = "eve"};
+    jobs.insert(jobs.begin(), 10'000, {.facts = &eve});
+    rank(policy);
+    EXPECT_STREQ(jobs[9'999].held, "it fails on this user's jobs");
+    EXPECT_EQ(jobs.back().priority, 7);
+    EXPECT_EQ(jobs.back().held, nullptr);
+    EXPECT_THAT(reports, ElementsAre(HasSubstr("p.lua:1: the script ran for more")));
+    EXPECT_NE(policy.fault(), "");
+    jobs.erase(jobs.begin(), jobs.end() - 1);
+    EXPECT_EQ(rank(policy, friday + hour), 7);
+    EXPECT_EQ(policy.fault(), "");
+}
+
+TEST_F(LuaPolicyTest, AMistypedPathLeavesTheLastGoodFile) {
+    LuaPolicy policy = load("function priority() return 42 end");
+    policy.move_to("/nowhere/p.lua");
+    EXPECT_FALSE(policy.reload_if_changed());
+    EXPECT_EQ(rank(policy), 42);
+    EXPECT_THAT(policy.fault(), HasSubstr("/nowhere/p.lua"));
 }
 
 TEST_F(LuaPolicyTest, AFileThatIsGoneStaysInForce) {

@@ -157,7 +157,7 @@ class Cluster : public Starter {
     }
 
     void describe() {
-        machine = {};
+        machine = {.nodes = static_cast<int>(map_.nodes.size())};
         jobs.clear();
         std::fill(map_.nodes.begin(), map_.nodes.end(), Node{.is_usable = true});
         for (const Task& task : tasks) {
@@ -360,6 +360,31 @@ TEST(Scheduler, PutsAHigherTierBeforeAGuarantee) {
                 ElementsAre(monday, monday + 2 * hour, monday + 3 * hour));
 }
 
+TEST(Scheduler, GuaranteesAStartBeforeOneThatWaitsForALicence) {
+    Cluster cluster{4};
+    cluster.submit({.limit = 20 * hour, .runtime = 20 * hour, .licences = 3});
+    cluster.submit({});
+    cluster.submit({.licences = 1});
+    cluster.pass();
+    const auto& wide = cluster.submit({.nodes = 3});
+    // Without a guarantee, one of these would always have a node.
+    for (int round = 1; round < 30; ++round) {
+        cluster.run_until(monday + round * 30 * minute);
+        cluster.submit({});
+    }
+    EXPECT_EQ(wide.start, monday + hour);
+}
+
+TEST(BuiltInPolicy, CountsTheNodesThatAJobNames) {
+    Cluster cluster{8};
+    cluster.submit({.nodes = 8});
+    cluster.pass();
+    cluster.submit({.nodes = 4});
+    cluster.submit({.named = {0, 1, 2, 3}, .nodes = 4});
+    cluster.pass();
+    EXPECT_EQ(cluster.jobs.at(1).priority, cluster.jobs.at(0).priority);
+}
+
 TEST(BuiltInPolicy, LetsBriefLargeJobsPassButNotThoseThatHaveWaitedLong) {
     const Facts facts;
     // The first job fills the machine, and no two of the others fit together.
@@ -425,6 +450,17 @@ TEST(Windows, GiveTheirJobsNoMoreThanTheirSize) {
                 ElementsAre(monday + 6 * hour, monday + 390 * minute, monday + 7 * hour));
 }
 
+TEST(Windows, AJobOfTheirsThatCanNeverRunKeepsNoNodesIdle) {
+    Cluster cluster{4};
+    cluster.scheduler.set_windows(forecast());
+    cluster.now += 5 * hour;
+    cluster.submit({.nodes = 4, .limit = 2 * day, .facts = {.account = "met"}});
+    const auto& other = cluster.submit({.nodes = 4, .limit = 2 * hour});
+    cluster.run_until(monday + 7 * hour);
+    EXPECT_EQ(other.start, monday + 6 * hour + 10 * minute);
+    EXPECT_THAT(cluster.why(0), HasSubstr("to fit between the recurring windows"));
+}
+
 TEST(Explanations, NameWhatAJobWaitsFor) {
     Cluster cluster{4};
     cluster.scheduler.set_windows(forecast());
@@ -455,6 +491,10 @@ TEST(Settings, ReadWindowsAndNameTheLineOfAFault) {
              {"polcy = /a", "policy"},
              {"window.a = at=24:00 for=1h nodes=1 user=u", "a time such as 06:30"},
              {"window.a = at=06:00 for=1h nodes=1", "needs"},
+             {"window.a = at=06:00 at=18:00 for=1h nodes=1 user=u", "given twice"},
+             {"window.a = at=06:00 for=90 nodes=1 user=u", "with its unit"},
+             {"window.a = at=06:00 for=2d nodes=1 user=u", "still be open"},
+             {"window.a = at=06:00 for=1h nodes=1 user=u,v", "one name"},
              {"window.a = at=06:00,07:00 for=2h nodes=1 user=u", "still be open"}}) {
         const auto reading = [&, text = line] { read(text); };
         EXPECT_THAT(reading, ::testing::ThrowsMessage<ConfigError>(
