@@ -12,7 +12,7 @@ build_packages=(
     autoconf automake ccache dpkg-dev g++ libtool make pkg-config
     libarchive-dev libcli11-dev libcurl4-openssl-dev libfmt-dev libhwloc-dev libjson-c-dev
     liblua5.4-dev libmariadb-dev libmunge-dev libpam0g-dev libslurm-dev libssl-dev libxml2-dev
-    libzstd-dev tcl8.6-dev zlib1g-dev
+    libpcre2-dev librpm-dev libzstd-dev tcl8.6-dev zlib1g-dev
     busybox-static munge procps slurm-client slurm-wlm-basic-plugins slurmctld slurmd
     squashfs-tools
 )

@@ -6,8 +6,8 @@
 
 #include "cli/image_report.hpp"
 #include "cli/image_sources.hpp"
+#include "common/paths.hpp"
 #include "common/text.hpp"
-#include "image/files.hpp"
 #include "image/sources/addon_pack.hpp"
 
 namespace cairn::cli {

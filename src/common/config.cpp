@@ -113,7 +113,7 @@ Config Config::parse(std::string_view text, const std::string& file) {
     config.file_ = file;
     config.sections_ = parse_ini(text, file,
                                  {.sections = {"alps", "check", "chos", "emulator", "image",
-                                               "modules", "placement", "sched", "sdb"}});
+                                               "modules", "placement", "sched", "sdb", "sync"}});
     return config;
 }
 

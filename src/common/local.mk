@@ -11,6 +11,7 @@ src_common_libcommon_la_SOURCES = \
 	src/common/installation.cpp src/common/installation.hpp \
 	src/common/isolation.cpp src/common/isolation.hpp \
 	src/common/node_ids.cpp src/common/node_ids.hpp \
+	src/common/paths.cpp src/common/paths.hpp \
 	src/common/process.cpp src/common/process.hpp \
 	src/common/shared_library.hpp \
 	src/common/text.cpp src/common/text.hpp \

@@ -184,7 +184,8 @@ ProcessResult run_process(const ProcessSpec& spec) {
     Pipe err = make_pipe();
     check_system(::fcntl(in.writer.get(), F_SETFL, O_NONBLOCK), "cannot set up a pipe");
     const int input = spec.input_fd >= 0 ? spec.input_fd : in.reader.get();
-    Child child{spec, {input, out.writer.get(), err.writer.get()}};
+    Child child{spec, spec.output_fd >= 0 ? std::array{input, spec.output_fd, spec.output_fd}
+                                          : std::array{input, out.writer.get(), err.writer.get()}};
     in.reader.reset();
     out.writer.reset();
     err.writer.reset();

@@ -24,6 +24,9 @@ struct ProcessSpec {
     std::string input;
     /// When not negative, this descriptor is the program's standard input in place of `input`.
     int input_fd = -1;
+    /// When not negative, both output streams go here. A program that writes to a file can go on
+    /// when its caller has been killed.
+    int output_fd = -1;
     std::chrono::milliseconds timeout = std::chrono::seconds{30};
     std::size_t output_limit = default_read_limit;
     /// When set, gets standard output as it arrives, in place of ProcessResult::output.

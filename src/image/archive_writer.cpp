@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 
 #include "common/error.hpp"
-#include "image/files.hpp"
+#include "common/paths.hpp"
 
 namespace cairn::image {
 namespace {

@@ -9,8 +9,8 @@
 #include <algorithm>
 
 #include "common/error.hpp"
+#include "common/paths.hpp"
 #include "common/text.hpp"
-#include "image/files.hpp"
 #include "image/parallel.hpp"
 #include "image/tree_writer.hpp"
 

@@ -8,7 +8,7 @@
 #include <ctime>
 #include <set>
 
-#include "image/files.hpp"
+#include "common/paths.hpp"
 #include "image/object.hpp"
 #include "image/release.hpp"
 

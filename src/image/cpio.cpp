@@ -3,8 +3,8 @@
 
 #include <fcntl.h>
 
+#include "common/paths.hpp"
 #include "image/archive_writer.hpp"
-#include "image/files.hpp"
 
 namespace cairn::image {
 

@@ -9,9 +9,9 @@
 #include <algorithm>
 #include <limits>
 
+#include "common/paths.hpp"
 #include "common/text.hpp"
 #include "image/cpio.hpp"
-#include "image/files.hpp"
 #include "image/squashfs.hpp"
 
 namespace cairn::image {

@@ -13,7 +13,6 @@ src_image_libimage_la_SOURCES = \
 	src/image/diff.cpp src/image/diff.hpp \
 	src/image/digest.cpp src/image/digest.hpp \
 	src/image/export.cpp src/image/export.hpp \
-	src/image/files.cpp src/image/files.hpp \
 	src/image/manifest.cpp src/image/manifest.hpp \
 	src/image/object.cpp src/image/object.hpp \
 	src/image/observer.hpp \

@@ -9,8 +9,8 @@
 #include <limits>
 
 #include "common/error.hpp"
+#include "common/paths.hpp"
 #include "common/text.hpp"
-#include "image/files.hpp"
 
 namespace cairn::image {
 namespace {

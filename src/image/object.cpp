@@ -9,7 +9,7 @@
 #include <array>
 #include <system_error>
 
-#include "image/files.hpp"
+#include "common/paths.hpp"
 
 namespace cairn::image {
 namespace {

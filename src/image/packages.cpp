@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <array>
 
+#include "common/paths.hpp"
 #include "common/process.hpp"
 #include "common/text.hpp"
-#include "image/files.hpp"
 
 namespace cairn::image {
 namespace {

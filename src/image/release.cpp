@@ -11,8 +11,8 @@
 #include <array>
 #include <ctime>
 
+#include "common/paths.hpp"
 #include "image/export.hpp"
-#include "image/files.hpp"
 #include "image/records.hpp"
 
 namespace cairn::image {

@@ -11,8 +11,8 @@
 
 #include <algorithm>
 
+#include "common/paths.hpp"
 #include "common/text.hpp"
-#include "image/files.hpp"
 #include "image/parallel.hpp"
 
 namespace cairn::image {

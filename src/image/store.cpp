@@ -10,8 +10,8 @@
 #include <set>
 
 #include "common/deadline.hpp"
+#include "common/paths.hpp"
 #include "common/text.hpp"
-#include "image/files.hpp"
 #include "image/object.hpp"
 #include "image/store_folder.hpp"
 

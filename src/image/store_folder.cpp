@@ -10,7 +10,7 @@
 #include <array>
 
 #include "common/error.hpp"
-#include "image/files.hpp"
+#include "common/paths.hpp"
 #include "image/records.hpp"
 
 namespace cairn::image {

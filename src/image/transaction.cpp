@@ -10,8 +10,8 @@
 #include <ctime>
 #include <mutex>
 
+#include "common/paths.hpp"
 #include "common/text.hpp"
-#include "image/files.hpp"
 #include "image/object.hpp"
 
 namespace cairn::image {

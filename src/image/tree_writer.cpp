@@ -12,8 +12,8 @@
 #include <array>
 
 #include "common/error.hpp"
+#include "common/paths.hpp"
 #include "common/text.hpp"
-#include "image/files.hpp"
 
 namespace cairn::image {
 namespace {

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <set>
 
-#include "image/files.hpp"
+#include "common/paths.hpp"
 #include "image/object.hpp"
 #include "image/parallel.hpp"
 #include "image/release.hpp"

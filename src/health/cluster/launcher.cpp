@@ -163,7 +163,8 @@ void unframe(const std::string& label, std::string_view text, bool label_is_node
         const std::string_view error = fields.back();
         found->second = {true, std::string{fields[2]},
                          fmt::format("it ended with status {}{}", fields[fields.size() - 2],
-                                     error.empty() ? "" : ": " + quote(error))};
+                                     error.empty() ? "" : ": " + quote(error)),
+                         parse_integer<int>(fields[fields.size() - 2]).value_or(1)};
     }
 }
 

@@ -22,6 +22,8 @@ struct Answer {
     std::string output;
     /// For when the output is of no use: why there is none, or how the command ended.
     std::string remark;
+    /// The exit status of one that is complete.
+    int status = 0;
 };
 
 struct Launcher {

@@ -14,8 +14,8 @@
 #include <filesystem>
 
 #include "common/error.hpp"
+#include "common/paths.hpp"
 #include "common/text.hpp"
-#include "image/files.hpp"
 
 namespace cairn::image {
 namespace {

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "image/files.hpp"
+#include "common/paths.hpp"
 
 namespace cairn::image {
 

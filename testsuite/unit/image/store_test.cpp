@@ -12,10 +12,10 @@
 #include <set>
 
 #include "../testing.hpp"
+#include "common/paths.hpp"
 #include "common/text.hpp"
 #include "image/checkout.hpp"
 #include "image/diff.hpp"
-#include "image/files.hpp"
 #include "image/object.hpp"
 #include "image/packages.hpp"
 #include "image/tag_history.hpp"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The file system operations that the store is built from.
+// Paths, folders and symbolic links.
 #pragma once
 
 #include <sys/types.h>
@@ -11,7 +11,7 @@
 
 #include "common/file.hpp"
 
-namespace cairn::image {
+namespace cairn {
 
 /// "/a/b" for "/a" and "b", and "/b" for "/" and "b".
 std::string path_in(std::string_view folder, std::string_view name);
@@ -80,4 +80,4 @@ class WorkFolder {
     std::string path_;
 };
 
-}  // namespace cairn::image
+}  // namespace cairn

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "image/files.hpp"
+#include "common/paths.hpp"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -19,7 +19,7 @@
 #include "common/error.hpp"
 #include "common/text.hpp"
 
-namespace cairn::image {
+namespace cairn {
 namespace {
 
 /// Only root can empty a read-only folder.
@@ -224,4 +224,4 @@ WorkFolder::~WorkFolder() {
     std::ignore = try_to_remove(path_);
 }
 
-}  // namespace cairn::image
+}  // namespace cairn
