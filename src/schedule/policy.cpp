@@ -33,7 +33,7 @@ class LargeFirst : public Policy {
             job.backfill_priority = job.priority * weight * std::max(job.size(), 1) *
                                     std::sqrt(static_cast<double>(job.limit));
         }
-        return {.guarantees = 1, .horizon = getenv("HZ") ? atoi(getenv("HZ")) * hour : never};
+        return {.guarantees = 1};
     }
 
   private:

@@ -19,8 +19,6 @@ struct Situation {
 struct Rules {
     /// How many waiting jobs may hold a guarantee for the same nodes.
     int guarantees = 1;
-    /// A guarantee that is further away does not count against a job that would end before it.
-    Time horizon = never;
     /// Whether other jobs may start in the gaps.
     bool backfills = true;
     /// In place of guarantees, each pass plans all jobs anew in their order, and starts those that

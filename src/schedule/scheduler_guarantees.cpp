@@ -12,15 +12,14 @@ namespace {
 using State = Job::State;
 using Kind = Starter::Result::Kind;
 
-/// How many jobs are looked at in vain, for a guarantee before a far one or for preemption.
+/// How many jobs are looked at in vain, for a guarantee before a loose one or for preemption.
 constexpr std::size_t most_tries = 32;
 
 /// Counts the guarantees that each pool could serve, apart for the jobs in reservations. So one
 /// partition's queue does not use up another's.
 class Claims {
   public:
-    Claims(std::size_t pools, const Rules& rules, Time now)
-        : places_(2 * pools), most_{rules.guarantees}, far_{now + rules.horizon} {}
+    Claims(std::size_t pools, const Rules& rules) : places_(2 * pools), most_{rules.guarantees} {}
 
     /// For a job that would end at `end`.
     [[nodiscard]] bool has_room_for(const Job& job, Time end) const {
@@ -32,10 +31,10 @@ class Claims {
         });
     }
 
-    /// One that waits for a licence or a named node, or for long, is *loose*: it leaves nodes to
-    /// the jobs that end before it starts, and those need guarantees against each other.
+    /// One that waits for a licence or a named node is *loose*: it leaves nodes to the jobs
+    /// that end before it starts, and those need guarantees against each other.
     void add(const Job& job) {
-        const bool is_loose = job.start > far_ || !job.demand->extras.empty();
+        const bool is_loose = !job.demand->extras.empty();
         any_pool(job, [&](std::size_t index) {
             is_loose ? places_[index].loose.push_back(job.start) : void(++places_[index].firm);
             return false;
@@ -58,7 +57,6 @@ class Claims {
 
     std::vector<Place> places_;
     int most_;
-    Time far_;
 };
 
 }  // namespace
@@ -218,7 +216,7 @@ void Scheduler::advance_guaranteed() {
 }
 
 void Scheduler::give_guarantees(std::span<Job> jobs, const Rules& rules) {
-    Claims claims{machine_->capacity.size(), rules, now_};
+    Claims claims{machine_->capacity.size(), rules};
     for (const Guarantee& each : guarantees_) {
         if (each.job->tier == tier_) {
             claims.add(*each.job);

@@ -367,6 +367,7 @@ TEST(Scheduler, GuaranteesAStartBeforeOneThatWaitsForALicence) {
     cluster.submit({.licences = 1});
     cluster.pass();
     const auto& wide = cluster.submit({.nodes = 3});
+    cluster.pass();
     // Without a guarantee, one of these would always have a node.
     for (int round = 1; round < 30; ++round) {
         cluster.run_until(monday + round * 30 * minute);
