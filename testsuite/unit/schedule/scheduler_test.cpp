@@ -363,6 +363,7 @@ TEST(Scheduler, PutsAHigherTierBeforeAGuarantee) {
 TEST(Scheduler, GuaranteesAStartBeforeOneThatWaitsForALicence) {
     Cluster cluster{4};
     cluster.submit({.limit = 20 * hour, .runtime = 20 * hour, .licences = 3});
+    cluster.pass();
     cluster.submit({});
     cluster.submit({.licences = 1});
     cluster.pass();
