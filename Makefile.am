@@ -57,6 +57,7 @@ include src/admission/local.mk
 include src/sandbox/local.mk
 include src/aprun/local.mk
 include src/rpm/local.mk
+include src/sync/local.mk
 include src/cli/local.mk
 include src/plugins/local.mk
 include contribs/local.mk

@@ -25,6 +25,7 @@ test_packages=(
     attr clang-14 cpio createrepo-c dnf libcap2-bin libopenmpi-dev mmdebstrap rpm
     acl apt-utils bzip2 gpg gpg-agent skopeo strace systemd umoci xz-utils zstd
     cmake csh fish ksh lmod r-base-core ruby tcsh zsh
+    git grub-common
     clang-22 libclang-rt-22-dev
 )
 

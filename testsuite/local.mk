@@ -14,6 +14,7 @@ include testsuite/unit/module_jobs/local.mk
 include testsuite/unit/modules/local.mk
 include testsuite/unit/placement/local.mk
 include testsuite/unit/schedule/local.mk
+include testsuite/unit/sync/local.mk
 
 # `make check` runs the unit tests. The others need an installed build: see testsuite/run.
 TESTS = $(check_PROGRAMS)

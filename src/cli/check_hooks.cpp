@@ -8,7 +8,9 @@
 #include "cli/check_jobs.hpp"
 #include "cli/check_run.hpp"
 #include "cli/report.hpp"
+#include "common/installation.hpp"
 #include "common/isolation.hpp"
+#include "common/process.hpp"
 #include "common/text.hpp"
 #include "health/job_output.hpp"
 
@@ -88,12 +90,7 @@ int respond(CheckRun& run, const health::Report& report, Occasion occasion, std:
     return 0;
 }
 
-int run_hook(Occasion occasion, std::uint32_t job) {
-    // From this id on it is no job, but `srun --no-allocate`, as from `cairn check --nodes`.
-    constexpr std::uint32_t first_without_allocation = 0xffff0000;
-    if (job >= first_without_allocation) {
-        return 0;
-    }
+int run_checks(Occasion occasion, std::uint32_t job) {
     CheckRun run{{.occasion = occasion, .job = job, .needs_section = true}};
     if (!run.is_configured()) {
         return 0;
@@ -108,6 +105,44 @@ int run_hook(Occasion occasion, std::uint32_t job) {
     }
     for (const std::string& line : run.responder().lines()) {
         fmt::print(stderr, "{}\n", line);
+    }
+    return status;
+}
+
+bool wants_sync() try {
+    return read_cairn_conf_in_time().has_section("sync");
+} catch (const Error&) {
+    // The checks report that.
+    return false;
+}
+
+/// A failure costs the node nothing: with the configuration's server down, it would cost them all.
+void run_sync(Occasion occasion, const char* part) {
+    report_errors(health::name_of(occasion), [&] {
+        // It has deadlines for each step, and this one only lies beyond them.
+        const ProcessResult result =
+            run_process({.argv = {installation().libexec + "/cairn-sync", "--occasion",
+                                  std::string{health::name_of(occasion)}, part},
+                         .timeout = 4h});
+        fmt::print(stderr, "{}", result.errors);
+        return 0;
+    });
+}
+
+int run_hook(Occasion occasion, std::uint32_t job) {
+    // From this id on it is no job, but `srun --no-allocate`, as from `cairn check --nodes`.
+    constexpr std::uint32_t first_without_allocation = 0xffff0000;
+    if (job >= first_without_allocation) {
+        return 0;
+    }
+    // The checks are to see the synced files, and must not wait for packages.
+    const bool syncs = wants_sync();
+    if (syncs) {
+        run_sync(occasion, "files");
+    }
+    const int status = run_checks(occasion, job);
+    if (syncs && occasion != Occasion::prolog) {
+        run_sync(occasion, "rest");
     }
     return status;
 }

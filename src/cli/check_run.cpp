@@ -14,9 +14,7 @@ namespace cairn::cli {
 using health::Occasion;
 
 std::optional<health::Settings> read_check_settings(const std::string& cairn_conf) {
-    const auto text = health::examine_in_time(
-        cairn_conf, [&] { return read_file_if_present(cairn_conf, health::largest_file); });
-    return health::load_settings(Config::parse(text.value_or(""), cairn_conf));
+    return health::load_settings(read_cairn_conf_in_time(cairn_conf));
 }
 
 CheckRun::CheckRun(CheckRequest request) : request_{std::move(request)}, names_{host_names()} {

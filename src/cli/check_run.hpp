@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "cli/cairn_conf.hpp"
 #include "cli/check_slurm.hpp"
 #include "health/response/responder.hpp"
 

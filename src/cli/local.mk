@@ -30,6 +30,7 @@ cairn_basil_LDADD = src/cli/libcli.la src/libasil/libsdb.la src/libasil/libbasil
 
 noinst_LTLIBRARIES += src/cli/libcheck.la
 src_cli_libcheck_la_SOURCES = \
+	src/cli/cairn_conf.hpp \
 	src/cli/check_hooks.cpp src/cli/check_hooks.hpp \
 	src/cli/check_jobs.cpp src/cli/check_jobs.hpp \
 	src/cli/check_run.cpp src/cli/check_run.hpp \

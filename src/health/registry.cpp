@@ -14,8 +14,8 @@ namespace {
 const std::vector<Registration>& registry() {
     static const auto all = [] {
         std::vector<Registration> checks;
-        for (const auto& list :
-             {nhc_checks(), cluster_checker_checks(), hardware_checks(), site_checks()}) {
+        for (const auto& list : {nhc_checks(), cluster_checker_checks(), hardware_checks(),
+                                 site_checks(), sync_checks()}) {
             checks.insert(checks.end(), list.begin(), list.end());
         }
         return checks;

@@ -11,6 +11,7 @@ std::vector<Registration> nhc_checks();
 std::vector<Registration> cluster_checker_checks();
 std::vector<Registration> hardware_checks();
 std::vector<Registration> site_checks();
+std::vector<Registration> sync_checks();
 
 Words check_names();
 

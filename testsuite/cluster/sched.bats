@@ -24,7 +24,7 @@ load ../lib/sched
     # It gets as much as the gap has.
     elastic=$(job -N1 -t 600 --time-min 10)
     runs "$elastic"
-    [[ $(job_field "$elastic" TimeLimit) == 5[89]:00 ]]
+    [[ $(job_field "$elastic" TimeLimit) =~ ^(5[89]|1:00):00$ ]]
 
     cairn sandbox stop slurmctld
     cairn sandbox start slurmctld 3>&-

@@ -38,7 +38,7 @@ documents() {
 }
 
 @test "every command has help with an example, and a man page with all its options" {
-    equal "$(commands | xargs)" "basil check image modules rpm sandbox sched sim topology"
+    equal "$(commands | xargs)" "basil check image modules rpm sandbox sched sim sync topology"
     for command in $(commands); do
         for subcommand in "" $(cairn --complete "$command" | grep -v '^-'); do
             run -0 cairn "$command" ${subcommand:+"$subcommand"} --help

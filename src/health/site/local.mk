@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 src_health_libhealth_la_SOURCES += \
+	src/health/site/drift.cpp \
 	src/health/site/init.cpp src/health/site/init.hpp \
 	src/health/site/programs.cpp
 

@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "sync/target.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "common/installation.hpp"
+#include "common/text.hpp"
+#include "sync/files/accounts.hpp"
+
+namespace cairn::sync {
+namespace {
+
+bool is_account_file(const Edit& edit) {
+    return std::count(account_paths.begin(), account_paths.end(), edit.path) > 0;
+}
+
+/// Tools answer in words that are parsed, and must ask no questions.
+Words tool_environment(Words more) {
+    more.insert(more.end(), {"LC_ALL=C", "DEBIAN_FRONTEND=noninteractive"});
+    return environment_with(more);
+}
+
+}  // namespace
+
+bool Target::lock(milliseconds patience) {
+    bool waited = false;
+    lock_ = lock_state(tree, patience, report, waited);
+    return waited;
+}
+
+void Target::begin(const Run& heading) {
+    state = load_state(tree, report);
+    if (lock_) {
+        stored_ = state;
+        journal_.emplace(tree, state, heading);
+    }
+}
+
+void Target::finish() {
+    if (is_dry()) {
+        return;
+    }
+    report.step("writing", state_folder);
+    if (const int run = journal_->end(report.problems() == 0); run != 0) {
+        report.fact("run", std::to_string(run));
+    }
+    if (state != stored_) {
+        save_state(tree, state);
+    }
+}
+
+std::size_t Target::announce(const std::vector<Entry>& entries) {
+    std::size_t next = 0;
+    if (!is_dry() && !entries.empty()) {
+        for (const Entry& entry : entries) {
+            next = journal_->add(entry) + 1;
+        }
+        journal_->flush();
+        next -= entries.size();
+    }
+    return next;
+}
+
+void Target::settle(std::size_t index, const Change& change, bool is_done) {
+    if (!is_dry()) {
+        journal_->settle(index, is_done);
+    }
+    if (is_done && !change.kind.empty()) {
+        report.change(change);
+    }
+}
+
+std::set<std::string> Target::apply(std::vector<Edit> edits, const std::vector<Change>& accounts) {
+    std::set<std::string> failed;
+    UniqueFd account_lock;
+    std::vector<Entry> entries;
+    std::vector<Edit> ready;
+    for (Edit& edit : edits) {
+        report.step("saving", edit.path);
+        const bool is_saved = is_dry() || report.attempt([&] {
+            if (is_account_file(edit) && !account_lock) {
+                account_lock = lock_accounts(tree, report);
+            }
+            if (edit.before.type == Item::Type::file && !edit.in_place) {
+                edit.before.extended = tree.look(edit.path, Tree::Depth::extended).extended;
+                if (edit.after.type == Item::Type::file && edit.after.extended.empty()) {
+                    edit.after.extended = edit.before.extended;
+                }
+                edit.change.saved = journal_->save(edit.path, edit.before.content);
+            }
+        });
+        if (is_saved) {
+            entries.push_back(entry_for(edit));
+            ready.push_back(std::move(edit));
+        } else {
+            failed.insert(edit.path);
+        }
+    }
+    for (const Change& change : accounts) {
+        entries.push_back({change});
+    }
+    std::size_t index = announce(entries);
+    for (const Edit& edit : ready) {
+        report.step("writing", edit.path);
+        bool is_done = is_dry();
+        try {
+            if (!is_dry() && edit.in_place) {
+                tree.set_attributes(edit.path, edit.before, edit.after);
+            } else if (!is_dry()) {
+                tree.replace(edit.path, edit.before, edit.after);
+            }
+            is_done = true;
+        } catch (const Overtaken&) {
+            // The next round looks at it again.
+        } catch (const Error& error) {
+            report.problem(error.what());
+            failed.insert(edit.path);
+        }
+        settle(index++, edit.change, is_done);
+    }
+    const bool are_written =
+        std::none_of(account_paths.begin(), account_paths.end(),
+                     [&](const std::string& path) { return failed.contains(path); });
+    for (const Change& change : accounts) {
+        settle(index++, change, are_written);
+    }
+    tree.flush();
+    return failed;
+}
+
+ProcessResult Target::ask(const Words& argv, milliseconds timeout, const Words& more_environment) {
+    report.step("running", join(argv, " "), timeout);
+    ProcessResult result = run_process(
+        {.argv = argv, .environment = tool_environment(more_environment), .timeout = timeout});
+    report.step("reading the answer of", argv.front());
+    return result;
+}
+
+ProcessResult Target::change_through(const Words& argv, milliseconds timeout,
+                                     const std::string& writes_in, const Words& more_environment) {
+    const std::string log = state_path("last-output");
+    tree.write_private(log, "");
+    const UniqueFd output = tree.open(log, O_WRONLY | O_APPEND);
+    Words guarded{installation().libexec + "/sync-guard", tree.root(),
+                  tree.is_live() ? "" : writes_in};
+    guarded.insert(guarded.end(), argv.begin(), argv.end());
+    report.step("running", join(argv, " "), timeout);
+    ProcessResult result = run_process({.argv = guarded,
+                                        .environment = tool_environment(more_environment),
+                                        .input_fd = lock_.get(),
+                                        .output_fd = output.get(),
+                                        .timeout = timeout});
+    report.step("reading the answer of", argv.front());
+    tree.folders().forget();
+    result.output = tree.read(log).value_or("");
+    return result;
+}
+
+void throw_failure(std::string_view program, const ProcessResult& result) {
+    constexpr std::ptrdiff_t most_lines = 8;
+    Words lines;
+    for (const std::string_view text :
+         {std::string_view{result.output}, std::string_view{result.errors}}) {
+        for (const std::string_view line : split(text, '\n')) {
+            if (!trim(line).empty()) {
+                lines.emplace_back(trim(line));
+            }
+        }
+    }
+    lines.erase(lines.begin(), lines.end() - std::min(std::ssize(lines), most_lines));
+    throw Error{fmt::format("{} {}{}{}", program,
+                            ProcessResult{result.outcome, result.code}.describe(),
+                            lines.empty() ? "" : ": ", join(lines, " | "))};
+}
+
+Words environment_with(const Words& more) {
+    Words all = more;
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+        const std::string_view text = *entry;
+        const std::string_view name = text.substr(0, text.find('=') + 1);
+        if (std::none_of(more.begin(), more.end(),
+                         [&](const std::string& own) { return own.starts_with(name); })) {
+            all.emplace_back(text);
+        }
+    }
+    return all;
+}
+
+}  // namespace cairn::sync

@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// An undo goes by states and not by steps: it makes each thing what it was before the run, whatever
+// it is now. So it serves for a run that was killed, and can be repeated.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "sync/packages/kernel.hpp"
+#include "sync/packages/packages.hpp"
+#include "sync/run.hpp"
+#include "sync/services.hpp"
+
+namespace cairn::sync {
+namespace {
+
+using Type = Item::Type;
+
+Run choose_run(Tree& tree, std::optional<int> wanted) {
+    std::set<int> undone;
+    for (const int number : run_numbers(tree)) {
+        if (wanted && number != *wanted) {
+            continue;
+        }
+        Run run = read_run(tree, number);
+        if (wanted || (run.undoes == 0 && !undone.contains(number) && !run.entries.empty())) {
+            return run;
+        }
+        if (run.succeeded) {
+            undone.insert(run.undoes);
+        }
+    }
+    throw Error{wanted ? fmt::format("the journal has no run {}", *wanted)
+                       : "there is no run to undo"};
+}
+
+Edit reverse_of(Tree& tree, const Entry& entry) {
+    const std::string path = entry.path();
+    const bool in_place = entry.undo.front() == "attributes";
+    Edit edit{{entry.change.kind, entry.change.target, "restored"},
+              path,
+              tree.look(path, in_place ? Tree::Depth::status : Tree::Depth::content),
+              entry.item_before(),
+              in_place};
+    if (edit.change.kind.empty() && edit.before.type != Type::folder) {
+        edit.change.kind = "file";
+    }
+    if (in_place ? edit.before.type != edit.after.type
+                 : edit.before.type == Type::other ||
+                       (edit.before.type == Type::folder && edit.after.exists())) {
+        throw Error{path + " is left alone: it has become something else since"};
+    }
+    if (in_place) {
+        edit.change.detail = describe_attributes(edit.before, edit.after);
+    } else if (edit.after.type == Type::file) {
+        auto content = entry.change.saved.starts_with(state_folder)
+                           ? tree.read(clean_path(entry.change.saved))
+                           : std::nullopt;
+        if (!content) {
+            throw Error{fmt::format("the saved copy of {} is gone", path)};
+        }
+        edit.after.content = std::move(*content);
+    } else if (!edit.after.exists()) {
+        edit.change.detail = "removed";
+    }
+    return edit;
+}
+
+void undo_paths(Target& target, const Run& run) {
+    std::set<std::string> seen;
+    std::vector<Edit> edits;
+    std::vector<Edit> folders;
+    for (const Entry& entry : run.entries) {
+        // The first entry for a path tells how it was before the run.
+        if (entry.fate == Entry::Fate::failed || entry.path().empty() ||
+            !seen.insert(entry.path()).second) {
+            continue;
+        }
+        target.report.step("looking at", entry.path());
+        target.report.attempt([&] {
+            if (Edit edit = reverse_of(target.tree, entry); !edit.before.is_like(edit.after)) {
+                (edit.before.type == Type::folder && !edit.in_place ? folders : edits)
+                    .push_back(std::move(edit));
+            }
+        });
+        if (!entry.change.local_edit) {
+            target.state.baselines.erase(entry.path());
+        }
+        if (entry.change.kind == "kernel") {
+            note_default_kernel(target, "");
+        }
+    }
+    // Backwards, and links and folders after what may lie behind them.
+    std::reverse(edits.begin(), edits.end());
+    target.apply(std::move(edits));
+    for (auto folder = folders.rbegin(); folder != folders.rend(); ++folder) {
+        const bool holds_state = PathFilter{{folder->path}}.admits(std::string{state_folder});
+        if (target.is_dry() || target.tree.list(folder->path).empty()) {
+            target.apply({*folder});
+        } else if (!holds_state) {
+            target.report.warning(folder->path + " stays, since it is not empty");
+        }
+    }
+}
+
+}  // namespace
+
+void undo_run(const Request& request, std::optional<int> number, Reporter& report) {
+    report.step("opening", request.root);
+    Target target{request.root, report};
+    if (!request.dry_run && !run_numbers(target.tree).empty()) {
+        target.lock(request.patience);
+    }
+    const Run run = choose_run(target.tree, number);
+    // Only packages need the configuration, for their sources.
+    const bool has_packages = !wishes_before(run, {}).empty();
+    const PackageWishes packages =
+        has_packages
+            ? wishes_before(run, read_desired(identify_host(request, report), report).packages)
+            : PackageWishes{};
+    report.fact("undone", std::to_string(run.number));
+    target.begin({.host = run.host, .undoes = run.number});
+    std::map<std::string, bool> services;
+    for (const Entry& entry : run.entries) {
+        if (entry.fate != Entry::Fate::failed && entry.undo.size() == 2 &&
+            entry.undo[0] == "service") {
+            services.emplace(entry.change.target, entry.undo[1] == "on");
+        }
+    }
+    // A service stops before its files go, and starts once they are back.
+    const auto switch_services = [&](bool on) {
+        auto chosen = services;
+        std::erase_if(chosen, [&](const auto& service) { return service.second != on; });
+        report.attempt([&] { sync_services(target, chosen); });
+    };
+    switch_services(false);
+    report.attempt([&] { undo_paths(target, run); });
+    if (has_packages) {
+        report.attempt([&] { sync_packages(target, packages, [] { return true; }); });
+    }
+    switch_services(true);
+    target.finish();
+}
+
+}  // namespace cairn::sync
