@@ -38,7 +38,7 @@ std::map<std::string, std::pair<int, Entry>> last_replacements(Tree& tree, Repor
         for (auto entry = run.entries.rbegin(); entry != run.entries.rend(); ++entry) {
             if (entry->fate != Entry::Fate::failed && !entry->path().empty() &&
                 entry->change.kind != "permissions") {
-                last.try_emplace(entry->path(), number, *entry);
+                last.try_emplace(entry->change.target, number, *entry);
             }
         }
     }

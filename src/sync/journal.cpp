@@ -69,11 +69,11 @@ Item Entry::item_before() const {
     return item;
 }
 
-Entry entry_for(const Edit& edit) {
+Entry entry_for(const Edit& edit, const std::string& real_path) {
     const Item& item = edit.before;
     Entry entry{edit.change,
                 edit.is_stale,
-                {edit.in_place ? "attributes" : "path", edit.path,
+                {edit.in_place ? "attributes" : "path", real_path,
                  std::string(1, static_cast<char>(item.type)), fmt::format("{:o}", item.mode),
                  std::to_string(item.owner), std::to_string(item.group),
                  item.type == Item::Type::link ? item.content : ""}};

@@ -19,13 +19,13 @@ struct Entry {
     /// `unknown` if the run was killed around this change.
     enum class Fate { unknown, done, failed } fate = Fate::unknown;
 
-    /// Empty unless it is about one.
+    /// With no link on the way; empty unless it is about a path.
     [[nodiscard]] std::string path() const;
     /// For a path. A file's content is in `change.saved`.
     [[nodiscard]] Item item_before() const;
 };
 
-Entry entry_for(const Edit& edit);
+Entry entry_for(const Edit& edit, const std::string& real_path);
 
 struct Run {
     int number = 0;

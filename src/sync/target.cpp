@@ -81,10 +81,13 @@ std::set<std::string> Target::apply(std::vector<Edit> edits, const std::vector<C
     std::vector<Edit> ready;
     for (Edit& edit : edits) {
         report.step("saving", edit.path);
+        std::string real;
         const bool is_saved = is_dry() || report.attempt([&] {
             if (is_account_file(edit) && !account_lock) {
                 account_lock = lock_accounts(tree, report);
             }
+            // Undo must find it even if a link on the way has changed.
+            real = tree.real_place(edit.path);
             if (edit.before.type == Item::Type::file && !edit.in_place) {
                 edit.before.extended = tree.look(edit.path, Tree::Depth::extended).extended;
                 if (edit.after.type == Item::Type::file && edit.after.extended.empty()) {
@@ -94,7 +97,7 @@ std::set<std::string> Target::apply(std::vector<Edit> edits, const std::vector<C
             }
         });
         if (is_saved) {
-            entries.push_back(entry_for(edit));
+            entries.push_back(entry_for(edit, real));
             ready.push_back(std::move(edit));
         } else {
             failed.insert(edit.path);

@@ -83,7 +83,7 @@ void undo_paths(Target& target, const Run& run) {
             }
         });
         if (!entry.change.local_edit) {
-            target.state.baselines.erase(entry.path());
+            target.state.baselines.erase(entry.change.target);
         }
         if (entry.change.kind == "kernel") {
             note_default_kernel(target, "");

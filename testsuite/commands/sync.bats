@@ -140,12 +140,12 @@ type_of() { cairn sync type --config-dir "${2:-config}" --host "$1" | cut -d' ' 
     settings '[PartialConfigFiles]' '/etc/hosts = partial' '[ConfigFiles]' '/etc/motd = yes'
     put "$refs/hosts" new && put "$refs/motd" hello
     b=$begin_marker e=$end_marker
-    for lines in "1 $b x" "2 x $e" "2 $b $b $e" "3 $b $e $e" "1 $e $b" "3 $b $e $b $e" "1 ${b}x $e"; do
+    for case in "1 $b x" "2 x $e" "2 $b $b $e" "3 $b $e $e" "1 $e $b" "3 $b $e $b $e" "1 ${b}x $e"; do
         # shellcheck disable=SC2086
-        put root/etc/hosts ${lines#* }
+        put root/etc/hosts ${case#* }
         before=$(snapshot root/etc/hosts)
         run -1 csync
-        has "/etc/hosts:${lines%% *}: "
+        has "/etc/hosts:${case%% *}: "
         has "left untouched"
         equal "$(snapshot root/etc/hosts)" "$before"
     done
@@ -201,9 +201,10 @@ thief = uid=450 gid=0' >>config/config.Bar
     settings '[Credentials]' '/etc/token = yes' '[ConfigFiles]' '/etc/shadow = yes' '[Permissions]' '/etc/token = 0644'
     put "$refs/token" SECRET1 && put "$refs/shadow" root:SECRET2
     {
-        csync --dry-run && csync diff && csync --json
+        for words in --dry-run diff --json; do csync "$words"; done
         put root/etc/token SECRET3 && put root/etc/shadow root:SECRET4
-        csync diff && csync && csync diff --json && csync log && csync log --json && csync undo
+        # shellcheck disable=SC2086
+        for words in diff "" "diff --json" log "log --json" undo; do csync $words; done
         cat "$state"/state "$state"/runs/*/journal
     } >said 2>&1
     run -0 cat said

@@ -195,7 +195,8 @@ debs() { dpkg-query --admindir=root/var/lib/dpkg -W -f '${Package}-${Version} ' 
     prints "app 1 -> 2, lib 1 -> 2, tool 2 -> 1" details
     os_packages compute_remove=tool
     prints "tool removed 1" details
-    csync undo && csync undo
+    csync undo
+    csync undo
     prints "app-1 lib-1 tool-2" debs
 }
 

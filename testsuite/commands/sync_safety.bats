@@ -62,7 +62,8 @@ commit() { git -C config add -A && git -C config -c user.name=test -c user.email
     csync
     second=$(contents)
     put "$refs/a" two
-    csync && csync
+    csync
+    settled
     third=$(contents)
     mv config away
     csync undo --dry-run
@@ -150,7 +151,9 @@ many_files() {
     printf '%s\n' '/etc/d/e = yes' '[PartialConfigFiles]' '/etc/p = yes' >>config/config.Bar
     put "$refs/e" new && put "$refs/p" new && put root/etc/p old
     old=$(contents)
-    cp -a root start && csync && new=$(contents) && mv root end
+    cp -a root start
+    csync
+    new=$(contents) && mv root end
     kills=0
     for call in write renameat fchmod fsync mkdirat; do
         for ((count = 1; ; count++)); do
@@ -160,7 +163,8 @@ many_files() {
             kills=$((kills + 1))
             for name in f0 f1 p; do cmp -s {root,start}/etc/$name || cmp {root,end}/etc/$name; done
             if ((count % 2)); then
-                csync >/dev/null && equal "$(contents)" "$new"
+                csync >/dev/null
+                equal "$(contents)" "$new"
             else
                 csync undo >/dev/null 2>&1 || true
                 equal "$(contents)" "$old"

@@ -275,28 +275,34 @@ AccountEdits edit_accounts(const AccountTexts& texts, const std::vector<Account>
                            const std::vector<Account>& groups) {
     Editor editor{texts, users};
     AccountEdits edits;
-    const auto edit_all = [&](bool are_users, bool removals) {
-        for (const Account& account : are_users ? users : groups) {
-            try {
-                if (const Words what =
-                        account.remove == removals ? editor.edit(account, are_users) : Words{};
-                    !what.empty()) {
-                    const bool says_all = what.front() == "added" || what.front() == "removed";
-                    edits.changes.push_back({are_users ? "user" : "group", account.name,
-                                             says_all ? what.front() : join(what, ", ")});
-                }
-            } catch (const ConfigError& error) {
-                edits.problems.emplace_back(error.what());
+    std::set<std::pair<bool, std::string>> changed;
+    bool any = true;
+    const auto edit_one = [&](const Account& account, bool is_user) {
+        try {
+            const Words what = editor.edit(account, is_user);
+            any = any || !what.empty();
+            if (!what.empty() && changed.emplace(is_user, account.name).second) {
+                const bool says_all = what.front() == "added" || what.front() == "removed";
+                edits.changes.push_back({is_user ? "user" : "group", account.name,
+                                         says_all ? what.front() : join(what, ", ")});
             }
+        } catch (const ConfigError& error) {
+            edits.problems.emplace_back(error.what());
         }
     };
-    // An id is given up before it is taken, and a group goes once its users have left it.
-    edit_all(true, true);
-    edit_all(false, true);
-    edits.problems.clear();
-    edit_all(false, false);
-    edit_all(true, false);
-    edit_all(false, true);
+    // One account may give up the id that another waits for, or be a group's last user.
+    for (std::size_t pass = 0; any && pass <= users.size() + groups.size(); ++pass) {
+        any = false;
+        edits.problems.clear();
+        for (const auto& [are_users, removals] :
+             {std::pair{true, true}, {false, true}, {false, false}, {true, false}}) {
+            for (const Account& account : are_users ? users : groups) {
+                if (account.remove == removals) {
+                    edit_one(account, are_users);
+                }
+            }
+        }
+    }
     edits.texts = editor.texts();
     return edits;
 }

@@ -63,6 +63,14 @@ Tree::Place Tree::place_to_write(const std::string& path) {
     return place;
 }
 
+std::string Tree::real_place(const std::string& path) {
+    if (path == "/") {
+        return path;
+    }
+    const Place place = place_of(path);
+    return path_in(place.folder ? place.folder->path : real_place(parent_folder(path)), place.name);
+}
+
 std::optional<struct stat> Tree::status(const std::string& path) {
     const Place place = place_of(path);
     struct stat status {};

@@ -31,6 +31,8 @@ class Tree {
         return is_live() ? path : root_ + path;
     }
     Folders& folders() { return folders_; }
+    /// Without links in those folders on the way that exist.
+    std::string real_place(const std::string& path);
 
     enum class Depth { status, content, extended };
     /// A link's target is read at any depth.
