@@ -143,8 +143,16 @@ void Journal::append(const Records& fields) {
 std::string Journal::save(const std::string& path, std::string_view content) {
     start();
     std::string place = run_path(run_.number, "/saved" + path);
-    for (int version = 2; tree_.status(place); ++version) {
-        place = run_path(run_.number, fmt::format("/saved{}.~{}~", path, version));
+    // A run can replace a path twice, or a file by a link and then a file behind that link.
+    const auto is_taken = [&] {
+        std::string known = place;
+        while (!tree_.status(known)) {
+            known = parent_folder(known);
+        }
+        return known == place || !tree_.folders().find(known);
+    };
+    for (int version = 2; is_taken(); ++version) {
+        place = run_path(run_.number, fmt::format("/saved/~{}~{}", version, path));
     }
     tree_.write_private(place, content);
     return place;

@@ -48,7 +48,7 @@ start_synced() {
     [[ ! -e nodes/nid00001/boot/vmlinuz-9-1.noarch ]]
     scancel "$long"
     eventually test -e rebooted
-    prints kernel-9 rpms nodes/nid00001
+    HOME=/root prints kernel-9 rpms nodes/nid00001
     run -0 on_node nid00001 cairn sync
     has "A reboot is needed for the kernel 9-1.noarch; Slurm has been asked for one"
     holds rebooted asked

@@ -3,6 +3,7 @@
 # cairn sync: the configuration, files, accounts and services.
 # shellcheck disable=SC2154,SC2016
 load ../lib/common
+load ../lib/over_ssh
 load ../lib/sync
 
 setup() { cd "$BATS_TEST_TMPDIR" && make_site; }
@@ -307,4 +308,18 @@ END
     mv config gone
     run cairn check --config nhc.conf --dry-run --json
     has '"unknown"'
+}
+
+@test "--nodes works through ClusterShell, and a node that cannot be reached fails" {
+    settings '[ConfigFiles]' '/etc/motd = yes'
+    put "$refs/motd" hello && put "$refs/motd.n3" own
+    sed -i 's/^compute = .*/compute = n[0-9]/' config/config.machines
+    put cairn.conf '[sync]' "root = $PWD/%n" 'domain = bar'
+    mkdir n{1..3}
+    CAIRN_CONF=$PWD/cairn.conf run -1 over_ssh cairn sync --config-dir config --nodes 'n[1-3,6-7]'
+    has $'n[1-3] (3):\n  file        /etc/motd: created'
+    has $'n[6-7] (2):\n  no answer: ssh: connect to host NODE'
+    holds n3/etc/motd own
+    run -2 csync --canary 1
+    has "go with --nodes"
 }
