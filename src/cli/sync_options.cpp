@@ -47,6 +47,7 @@ void declare_sync_options(Command& command, SyncOptions& options) {
         .option("--packages", options.packages, "now|idle|skip", "When packages change")
         .option("--reboot", options.reboot, "no|idle|drain",
                 "Ask Slurm for a reboot that is needed")
+        .flag("--thorough", options.thorough, "Read every file, even if no write has touched it")
         .flag("--no-hook", options.no_hook, "Do not run update.CLUSTER")
         .flag("--force", options.force, "Sync even if /root/losf-noupdate exists")
         .flag("--exit-code", options.exit_code, "Exit with 3 if anything changes")
@@ -66,6 +67,7 @@ void refuse_options_of_sync(const SyncOptions& options, const std::string& subco
         {"--packages", !options.packages.empty()},
         {"--reboot", !options.reboot.empty()},
         {"--no-hook", options.no_hook},
+        {"--thorough", options.thorough},
         {"--force", options.force && subcommand != "adopt"},
         {"--exit-code", options.exit_code},
         {"--init", options.init},
@@ -112,6 +114,7 @@ sync::Request request_from(const SyncOptions& options) {
         choice_option("--reboot", options.reboot, {"no", "idle", "drain"}, request.reboot);
     request.runs_hook = !options.no_hook;
     request.force = options.force;
+    request.thorough = options.thorough;
     request.dry_run = options.dry_run;
     std::transform(options.only.begin(), options.only.end(), std::back_inserter(request.only),
                    sync::clean_path);

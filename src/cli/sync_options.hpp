@@ -25,6 +25,7 @@ struct SyncOptions {
     bool no_hook = false;
     bool dry_run = false;
     bool force = false;
+    bool thorough = false;
     bool exit_code = false;
     bool init = false;
     std::string cluster;

@@ -94,7 +94,10 @@ std::vector<std::string_view> split_lines(std::string_view text, const std::stri
     }
     std::vector<std::string_view> lines;
     while (!text.empty()) {
-        const auto end = std::min(text.find_first_of("\r\n"), text.size());
+        const auto end = static_cast<std::size_t>(
+            std::find_if(text.begin(), text.end(),
+                         [](char letter) { return letter == '\n' || letter == '\r'; }) -
+            text.begin());
         lines.push_back(text.substr(0, end));
         if (lines.back().find('\0') != std::string_view::npos) {
             throw ConfigError{{file, static_cast<int>(lines.size())},
@@ -154,8 +157,8 @@ std::string percent_encode(std::string_view text, std::string_view special) {
 }
 
 std::string percent_decode(std::string_view text) {
-    std::string result;
-    for (; !text.empty(); text.remove_prefix(1)) {
+    std::string result{text.substr(0, text.find('%'))};
+    for (text.remove_prefix(result.size()); !text.empty(); text.remove_prefix(1)) {
         const auto code = text.size() >= 3 && text.front() == '%'
                               ? parse_integer<unsigned char>(text.substr(1, 2), 16)
                               : std::nullopt;

@@ -84,7 +84,7 @@ std::map<std::string, Variant> find_variants(Target& target, const Desired& desi
         }
         variant.node.content = *saved;
         if (rule->second.kind == PathRule::Kind::partial) {
-            variant.wanted.content = with_block(*saved, path, rule->second.reference->text, "");
+            variant.wanted.content = with_block(*saved, path, text_of(desired, rule->second), "");
         }
         if (variant.node.content != variant.wanted.content) {
             variants[path] = std::move(variant);

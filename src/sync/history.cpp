@@ -18,14 +18,31 @@ namespace {
 
 constexpr std::string_view format = "cairn-sync-state";
 
+/// There is one for each file, so this copies no more than the path.
+bool read_baseline(std::string_view line, Baselines& baselines) {
+    Baseline baseline;
+    for (std::uint64_t* const number : {&baseline.node, &baseline.source, &baseline.text}) {
+        const auto tab = line.rfind('\t');
+        const auto value = parse_integer<std::uint64_t>(line.substr(tab + 1), 16);
+        if (!value) {
+            return false;
+        }
+        *number = *value;
+        line = line.substr(0, tab);
+    }
+    return baselines.emplace(percent_decode(line.substr(line.find('\t') + 1)), baseline).second;
+}
+
 bool read_line(std::string_view line, State& state) {
-    Records fields = decode_line(line);
+    if (line.starts_with("file\t")) {
+        return read_baseline(line, state.baselines);
+    }
+    const Records fields = decode_line(line);
     const auto is = [&](std::string_view what, std::size_t count) {
         return fields.size() == count + 1 && fields[0] == what;
     };
-    if (const auto mark =
-            is("file", 2) ? parse_integer<std::uint64_t>(fields[2], 16) : std::nullopt) {
-        state.baselines.emplace(std::move(fields[1]), *mark);
+    if (is("compared", 1)) {
+        state.compared = parse_integer<std::time_t>(fields[1]).value_or(0);
     } else if (is("runs", 2)) {
         state.last_run = parse_integer<int>(fields[1]).value_or(0);
         state.pruned = parse_integer<int>(fields[2]).value_or(0);
@@ -64,10 +81,12 @@ State load_state(Tree& tree, Reporter& report) {
 
 void save_state(Tree& tree, const State& state) {
     Words lines;
-    for (const auto& [path, mark] : state.baselines) {
-        lines.push_back(encode_line({"file", path, fmt::format("{:x}", mark)}));
+    for (const auto& [path, one] : state.baselines) {
+        lines.push_back(fmt::format("{}\t{:x}\t{:x}\t{:x}", encode_line({"file", path}), one.text,
+                                    one.source, one.node));
     }
     std::sort(lines.begin(), lines.end());
+    lines.push_back(fmt::format("compared\t{}", state.compared));
     lines.push_back(fmt::format("runs\t{}\t{}", state.last_run, state.pruned));
     lines.push_back(encode_line({"packages", state.package_stamp}));
     lines.push_back(

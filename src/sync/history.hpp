@@ -2,6 +2,7 @@
 // What sync keeps on a node between runs, apart from the journals, and the lock on all of it.
 #pragma once
 
+#include <ctime>
 #include <string>
 
 #include "sync/files/plan.hpp"
@@ -14,6 +15,8 @@ std::string state_path(std::string_view name);
 
 struct State {
     Baselines baselines;
+    /// When a run last compared all files byte by byte.
+    std::time_t compared = 0;
     /// The last run after which this was saved.
     int last_run = 0;
     /// The last run whose saved copies are gone.

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "sync/lines.hpp"
 
+#include <endian.h>
 #include <fmt/core.h>
+
+#include <bit>
+#include <cstring>
 
 #include "common/error.hpp"
 #include "common/text.hpp"
@@ -45,9 +49,17 @@ std::vector<std::string_view> stored_lines(std::string_view text, std::string_vi
 }
 
 std::uint64_t fingerprint(std::string_view data) {
-    std::uint64_t sum = 0xcbf29ce484222325;
-    for (const unsigned char byte : data) {
-        sum = (sum ^ byte) * 0x100000001b3;
+    std::uint64_t sum = data.size();
+    const auto add = [&sum](const char* bytes, std::size_t count) {
+        std::uint64_t word = 0;
+        std::memcpy(&word, bytes, count);
+        sum = (std::rotl(sum, 29) ^ le64toh(word)) * 0x9e3779b97f4a7c15;
+    };
+    for (; data.size() > sizeof sum; data.remove_prefix(sizeof sum)) {
+        add(data.data(), sizeof sum);
+    }
+    if (!data.empty()) {
+        add(data.data(), data.size());
     }
     return sum;
 }

@@ -23,7 +23,7 @@ std::string format_line(std::string_view format);
 std::vector<std::string_view> stored_lines(std::string_view text, std::string_view format,
                                            const std::string& file);
 
-/// FNV-1a. It tells versions of a file apart, and is no defence against forgery.
+/// Tells versions of a file apart, and is no defence against forgery. The state stores it.
 std::uint64_t fingerprint(std::string_view data);
 
 /// The lines of a managed file, each with its line end.

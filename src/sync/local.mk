@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 noinst_LTLIBRARIES += src/sync/libsync.la
 src_sync_libsync_la_SOURCES = \
+	src/sync/baseline.cpp src/sync/baseline.hpp \
 	src/sync/config/desired.cpp src/sync/config/desired.hpp \
 	src/sync/config/git.cpp src/sync/config/git.hpp \
 	src/sync/config/init.cpp src/sync/config/init.hpp \

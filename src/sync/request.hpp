@@ -33,6 +33,8 @@ struct Request {
     std::string reboot = "no";
     bool runs_hook = true;
     bool force = false;
+    /// Compare every file byte by byte.
+    bool thorough = false;
     bool dry_run = false;
     /// Those of prolog, epilog and periodic in which Slurm's hooks sync.
     Words occasions{"prolog", "epilog", "periodic"};

@@ -17,17 +17,29 @@ namespace cairn::sync {
 namespace {
 
 constexpr const char* hold_file = "/root/losf-noupdate";
+/// In seconds.
+constexpr std::time_t longest_trust = 3600;
+
+/// Returns whether a new text was found right, but is too young for a stamp.
+bool learn(Baselines& baselines, const FilePlan& plan) {
+    bool is_young = false;
+    for (const auto& [path, baseline] : plan.settled) {
+        Baseline& known = baselines[*path];
+        is_young = is_young ||
+                   (known.text != baseline.text && (baseline.node == 0 || baseline.source == 0));
+        known = baseline;
+    }
+    return is_young;
+}
 
 /// Plans and writes until nothing is left to do, since a new link can change what a path means.
 /// Returns the last plan, whose remarks are those that still hold.
-FilePlan sync_files(Target& target, const Desired& desired, PathFilter filter) {
+FilePlan sync_files(Target& target, const Desired& desired, PathFilter filter, bool& is_young) {
     constexpr int most_rounds = 8;
     for (int round = 1;; ++round) {
         FilePlan plan =
             plan_files(desired, target.tree, target.state.baselines, filter, target.report);
-        for (const auto& [path, mark] : plan.settled) {
-            target.state.baselines[*path] = mark;
-        }
+        is_young = learn(target.state.baselines, plan) || is_young;
         std::erase_if(plan.edits,
                       [&](const Edit& edit) { return filter.except.contains(edit.path); });
         if (round == most_rounds) {
@@ -43,6 +55,16 @@ FilePlan sync_files(Target& target, const Desired& desired, PathFilter filter) {
             return plan;
         }
     }
+}
+
+/// Compares the youngest files once more, so that the next run finds their stamps.
+void take_stamps(Target& target, const Desired& desired) try {
+    std::this_thread::sleep_for(time_grain);
+    Baselines& baselines = target.state.baselines;
+    const Desired again = read_desired(desired.identity, target.report, baselines);
+    learn(baselines, plan_files(again, target.tree, baselines, {}, target.report));
+} catch (const Error&) {
+    // The next run reads those files, and meets this fault if it lasts.
 }
 
 void require_managed(const Desired& desired, const Words& only) {
@@ -122,7 +144,17 @@ bool is_held(Tree& tree) try {
 void run_sync(const Request& request, const BatchSystem& batch, Reporter& report) {
     report.step("opening", request.root);
     Target target{request.root, report};
-    Desired desired = read_desired(identify_host(request, report), report);
+    target.read_state();
+    // No stamp shows a write through mmap, a failing disk, or what a server's wrong clock hides.
+    const std::time_t now = std::time(nullptr);
+    const bool is_thorough =
+        request.thorough || std::abs(now - target.state.compared) > longest_trust;
+    const auto read = [&] {
+        const Identity identity = identify_host(request, report);
+        return is_thorough ? read_desired(identity, report)
+                           : read_desired(identity, report, target.state.baselines);
+    };
+    Desired desired = read();
     require_managed(desired, request.only);
     if (!request.force && is_held(target.tree)) {
         report.fact("held", hold_file);
@@ -130,7 +162,7 @@ void run_sync(const Request& request, const BatchSystem& batch, Reporter& report
     }
     // What was read before a wait could undo the work of the run that was waited for.
     if (!request.dry_run && target.lock(request.patience)) {
-        desired = read_desired(identify_host(request, report), report);
+        desired = read();
     }
     report.fact("commit", desired.commit);
     target.begin({.host = desired.identity.host, .commit = desired.commit});
@@ -146,13 +178,15 @@ void run_sync(const Request& request, const BatchSystem& batch, Reporter& report
         return *is_idle;
     };
     const bool is_whole = request.only.empty();
+    bool is_young = false;
     if (is_whole && request.packages != "skip") {
         report.attempt([&] {
             // Before a package's script makes the account with an id of its own choice.
             if (!desired.packages.empty() && !target.is_dry() &&
                 target.tree.status("/etc/passwd") &&
                 !(desired.users.empty() && desired.groups.empty())) {
-                sync_files(target, desired, {{account_paths.begin(), account_paths.end()}});
+                sync_files(target, desired, {{account_paths.begin(), account_paths.end()}},
+                           is_young);
             }
             if (desired.packages.empty() || sync_packages(target, desired.packages, may_change)) {
                 sync_kernel(target, desired.packages);
@@ -160,7 +194,7 @@ void run_sync(const Request& request, const BatchSystem& batch, Reporter& report
         });
     }
     report.attempt([&] {
-        const FilePlan last = sync_files(target, desired, {request.only});
+        const FilePlan last = sync_files(target, desired, {request.only}, is_young);
         for (const std::string& text : last.problems) {
             report.problem(text);
         }
@@ -169,6 +203,7 @@ void run_sync(const Request& request, const BatchSystem& batch, Reporter& report
         }
     });
     if (is_whole) {
+        target.state.compared = is_thorough ? now : target.state.compared;
         std::erase_if(target.state.baselines,
                       [&](const auto& one) { return !desired.paths.contains(one.first); });
         report.attempt([&] { sync_services(target, desired.services); });
@@ -176,6 +211,9 @@ void run_sync(const Request& request, const BatchSystem& batch, Reporter& report
             report.attempt([&] { run_hook(target, desired, may_change); });
         }
         report.attempt([&] { see_to_reboot(target, request, batch); });
+    }
+    if (is_young && !request.thorough && !target.is_dry()) {
+        take_stamps(target, desired);
     }
     target.finish();
 }

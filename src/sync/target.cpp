@@ -18,6 +18,14 @@ bool is_account_file(const Edit& edit) {
     return std::count(account_paths.begin(), account_paths.end(), edit.path) > 0;
 }
 
+State without_stamps(State state) {
+    state.compared = 0;
+    for (auto& [path, baseline] : state.baselines) {
+        baseline = {baseline.text};
+    }
+    return state;
+}
+
 /// Tools answer in words that are parsed, and must ask no questions.
 Words tool_environment(Words more) {
     more.insert(more.end(), {"LC_ALL=C", "DEBIAN_FRONTEND=noninteractive"});
@@ -32,8 +40,15 @@ bool Target::lock(milliseconds patience) {
     return waited;
 }
 
+void Target::read_state() {
+    const std::uint64_t stamp = tree.look(state_path("state"), Tree::Depth::status).stamp;
+    if (stamp == 0 || stamp != std::exchange(state_stamp_, stamp)) {
+        state = load_state(tree, report);
+    }
+}
+
 void Target::begin(const Run& heading) {
-    state = load_state(tree, report);
+    read_state();
     if (lock_) {
         stored_ = state;
         journal_.emplace(tree, state, heading);
@@ -48,7 +63,14 @@ void Target::finish() {
     if (const int run = journal_->end(report.problems() == 0); run != 0) {
         report.fact("run", std::to_string(run));
     }
-    if (state != stored_) {
+    if (state == stored_) {
+        return;
+    }
+    // New stamps only save time, so a run that follows closely on another does not write for them.
+    constexpr std::time_t rest = 60;
+    const auto file = tree.status(state_path("state"));
+    if (!file || std::abs(std::time(nullptr) - file->st_mtime) > rest ||
+        without_stamps(state) != without_stamps(stored_)) {
         save_state(tree, state);
     }
 }

@@ -14,6 +14,8 @@ class Target {
     /// Reads only, until begin() is called.
     Target(const std::string& root, Reporter& reporter) : tree{root}, report{reporter} {}
 
+    /// Unless `state` is what the file still holds.
+    void read_state();
     /// Returns whether it had to wait for another run.
     bool lock(milliseconds patience);
     /// Reads the state. With the lock, changes are real from here on; without, they are only told.
@@ -46,6 +48,7 @@ class Target {
   private:
     UniqueFd lock_;
     State stored_;
+    std::uint64_t state_stamp_ = 0;
     std::optional<Journal> journal_;
 };
 

@@ -65,23 +65,27 @@ Edit reverse_of(Tree& tree, const Entry& entry) {
     return edit;
 }
 
-void undo_paths(Target& target, const Run& run) {
-    std::set<std::string> seen;
+void restore(Target& target, const std::vector<const Entry*>& entries) {
     std::vector<Edit> edits;
-    std::vector<Edit> folders;
-    for (const Entry& entry : run.entries) {
-        // The first entry for a path tells how it was before the run.
-        if (entry.fate == Entry::Fate::failed || entry.path().empty() ||
-            !seen.insert(entry.path()).second) {
-            continue;
-        }
-        target.report.step("looking at", entry.path());
+    for (const Entry* const entry : entries) {
+        target.report.step("looking at", entry->path());
         target.report.attempt([&] {
-            if (Edit edit = reverse_of(target.tree, entry); !edit.before.is_like(edit.after)) {
-                (edit.before.type == Type::folder && !edit.in_place ? folders : edits)
-                    .push_back(std::move(edit));
+            if (Edit edit = reverse_of(target.tree, *entry); !edit.before.is_like(edit.after)) {
+                edits.push_back(std::move(edit));
             }
         });
+    }
+    target.apply(std::move(edits));
+}
+
+void undo_paths(Target& target, const Run& run) {
+    // The first entry for a path tells how it was before the run.
+    std::map<std::string, const Entry*> first;
+    for (const Entry& entry : run.entries) {
+        if (entry.fate == Entry::Fate::failed || entry.path().empty()) {
+            continue;
+        }
+        first.try_emplace(entry.path(), &entry);
         if (!entry.change.local_edit) {
             target.state.baselines.erase(entry.change.target);
         }
@@ -89,15 +93,32 @@ void undo_paths(Target& target, const Run& run) {
             note_default_kernel(target, "");
         }
     }
-    // Backwards, and links and folders after what may lie behind them.
-    std::reverse(edits.begin(), edits.end());
-    target.apply(std::move(edits));
-    for (auto folder = folders.rbegin(); folder != folders.rend(); ++folder) {
-        const bool holds_state = PathFilter{{folder->path}}.admits(std::string{state_folder});
-        if (target.is_dry() || target.tree.list(folder->path).empty()) {
-            target.apply({*folder});
-        } else if (!holds_state) {
-            target.report.warning(folder->path + " stays, since it is not empty");
+    // Where a directory has come, what is in it goes first.
+    std::vector<const Entry*> plain;
+    std::vector<const Entry*> folders;
+    for (auto one = first.rbegin(); one != first.rend(); ++one) {
+        target.report.attempt([&] {
+            const bool is_folder =
+                one->second->undo.front() == "path" &&
+                one->second->item_before().type != Type::folder &&
+                target.tree.look(one->first, Tree::Depth::status).type == Type::folder;
+            (is_folder ? folders : plain).push_back(one->second);
+        });
+    }
+    restore(target, plain);
+    for (const Entry* const entry : folders) {
+        const std::string path = entry->path();
+        const bool has_old = entry->item_before().exists();
+        if (target.is_dry() || target.tree.list(path).empty()) {
+            target.apply({{{entry->change.kind, entry->change.target, "removed"},
+                           path,
+                           target.tree.look(path, Tree::Depth::status),
+                           {}}});
+        } else if (!has_old && !PathFilter{{path}}.admits(std::string{state_folder})) {
+            target.report.warning(path + " stays, since it is not empty");
+        }
+        if (has_old && !target.is_dry()) {
+            restore(target, {entry});
         }
     }
 }

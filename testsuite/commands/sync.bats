@@ -84,13 +84,36 @@ type_of() { cairn sync type --config-dir "${2:-config}" --host "$1" | cut -d' ' 
     holds root/etc/motd general
 }
 
-@test "an edit that keeps size and time is noticed" {
-    settings '[ConfigFiles]' '/etc/motd = yes'
-    put "$refs/motd" right
+# reads: how many managed files and reference copies a run opens.
+reads() { strace -f -e trace=openat cairn sync --config-dir config --host c1.bar --root root "$@" 2>&1 | grep -c 'motd"'; }
+
+# age_state: as if the last run were two minutes ago, after which a run stores its stamps.
+age_state() { sleep 0.05 && touch -d '-2 minutes' "$state/state"; }
+
+@test "a file that no write has touched is not read, yet an edit that keeps size and time is noticed" {
+    strace -o /dev/null true || skip "strace does not work here"
+    settings '[ConfigFiles]' '/etc/motd = yes' '[VarSub]' 'a = 1'
+    put "$refs/motd" 'one @a@'
+    while read -r file old new expected; do
+        csync
+        age_state
+        csync
+        equal "$(reads)" 0
+        touch -r "$file" stamp
+        text=$(sed "s/$old/$new/" "$file") && echo "$text" >"$file"
+        touch -r stamp "$file" && sleep 0.05
+        run -3 csync --exit-code
+        holds root/etc/motd "$expected"
+    done <<END
+root/etc/motd one two one 1
+$refs/motd one six six 1
+config/config.Bar 1 2 six 2
+END
+    age_state
     csync
-    touch -r root/etc/motd stamp && put root/etc/motd wrong && touch -r stamp root/etc/motd
-    run -3 csync --exit-code
-    holds root/etc/motd right
+    equal "$(reads --thorough)" 2
+    sed -i "s/^compared.*/compared\t$((EPOCHSECONDS - 3700))/" "$state/state"
+    equal "$(reads)" 2
 }
 
 @test "LosF's faults: equal base names, one named file, modes that flap, empty and missing copies" {

@@ -166,7 +166,7 @@ Desired parse_desired(const LosfFile& config, const Identity& identity) {
     return desired;
 }
 
-Desired read_desired(const Identity& identity, Reporter& report) {
+Desired read_desired(const Identity& identity, Reporter& report, const Baselines& known) {
     const std::string file = path_in(identity.directory, "config." + identity.cluster);
     report.step("reading", file);
     const auto config = read_losf_ini(file);
@@ -187,7 +187,7 @@ Desired read_desired(const Identity& identity, Reporter& report) {
     read_package_lists(list("os-packages"), list("custom-packages"), identity, desired.packages,
                        desired.warnings);
     desired.commit = git_commit(identity.directory);
-    read_references(desired, report);
+    read_references(desired, known, report);
     return desired;
 }
 

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "sync/baseline.hpp"
 #include "sync/config/machines.hpp"
 #include "sync/config/package_lists.hpp"
 #include "sync/config/variables.hpp"
@@ -21,11 +22,12 @@ constexpr std::size_t largest_file = std::size_t{256} << 20;
 struct Reference {
     /// Below the configuration's directory.
     std::string name;
-    /// With its variables expanded.
-    std::string text;
     mode_t mode = 0;
     uid_t owner = 0;
     gid_t group = 0;
+    std::uint64_t stamp = 0;
+    /// For text_of(). It is not read ahead if it is as a baseline has it.
+    mutable std::optional<std::string> text;
 };
 
 /// All that the sections say of one path.
@@ -78,7 +80,7 @@ Desired parse_desired(const LosfFile& config, const Identity& identity);
 
 /// Reads all of the configuration that bears on the node, so that nothing is changed unless all is
 /// there.
-Desired read_desired(const Identity& identity, Reporter& report);
+Desired read_desired(const Identity& identity, Reporter& report, const Baselines& known = {});
 
 /// Without repeated or trailing slashes and ".". Throws a UsageError unless it is an absolute path
 /// without "..".

@@ -10,6 +10,7 @@
 #include "common/paths.hpp"
 #include "common/text.hpp"
 #include "sync/files/item.hpp"
+#include "sync/lines.hpp"
 
 namespace cairn::sync {
 namespace {
@@ -36,12 +37,12 @@ class ReferenceFolder {
         // A host's own copy wins, wherever it lies.
         for (const std::string& name : {base + suffix_, base}) {
             if (has(parent, name)) {
-                if (auto found = read(path_in(parent, name))) {
+                if (auto found = examine(path_in(parent, name))) {
                     return found;
                 }
             }
             if (!parent.empty() && has("", name)) {
-                if (auto found = read("/" + name)) {
+                if (auto found = examine("/" + name)) {
                     return found;
                 }
             }
@@ -77,22 +78,30 @@ class ReferenceFolder {
     }
 
     /// Nothing for a folder.
-    std::optional<Reference> read(const std::string& name) {
-        const std::string shown = path_ + name;
-        const UniqueFd file{check_system(
-            ::openat(folder_.get(), name.c_str() + 1, O_RDONLY | O_NONBLOCK | O_CLOEXEC),
-            "cannot read the reference copy", shown)};
+    std::optional<Reference> examine(const std::string& name) {
+        // NFS would otherwise answer from a cache that is up to a minute old.
+        struct statx fresh {};
+        if (::statx(folder_.get(), name.c_str() + 1, AT_STATX_FORCE_SYNC, STATX_BASIC_STATS,
+                    &fresh) != 0) {
+            const int code = errno;
+            throw SystemError{"cannot read the reference copy " + path_ + name, code};
+        }
         struct stat status {};
-        check_system(::fstat(file.get(), &status), "cannot read", shown);
+        status.st_mode = fresh.stx_mode;
+        status.st_ino = fresh.stx_ino;
+        status.st_size = static_cast<off_t>(fresh.stx_size);
+        status.st_mtim = {fresh.stx_mtime.tv_sec, fresh.stx_mtime.tv_nsec};
+        status.st_ctim = {fresh.stx_ctime.tv_sec, fresh.stx_ctime.tv_nsec};
         if (S_ISDIR(status.st_mode)) {
             return std::nullopt;
         }
-        if (!S_ISREG(status.st_mode)) {
-            throw ConfigError{{shown}, "this is not a plain file"};
+        if (!S_ISREG(status.st_mode) || (status.st_mode & S_IWOTH) != 0) {
+            refuse_if_open_to_all(status, path_ + name);
+            throw ConfigError{{path_ + name}, "this is not a plain file"};
         }
-        refuse_if_open_to_all(status, shown);
-        return Reference{name_ + name, read_content(file.get(), status, shown),
-                         status.st_mode & 0777, status.st_uid, status.st_gid};
+        Reference reference{name_ + name, status.st_mode & 0777, fresh.stx_uid, fresh.stx_gid};
+        reference.stamp = stamp_of(status, fingerprint(reference.name));
+        return reference;
     }
 
     std::string name_;
@@ -101,6 +110,21 @@ class ReferenceFolder {
     UniqueFd folder_;
     std::unordered_map<std::string, Words> listings_;
 };
+
+std::string read_copy(const std::string& file) {
+    const UniqueFd opened = open_file(file, O_RDONLY | O_NONBLOCK);
+    struct stat status {};
+    check_system(::fstat(opened.get(), &status), "cannot read", file);
+    return read_content(opened.get(), status, file);
+}
+
+std::uint64_t fingerprint_of(const Variables& variables) {
+    Records all{variables.begin, variables.end, variables.header};
+    for (const auto& [name, value] : variables.values) {
+        all.insert(all.end(), {name, value});
+    }
+    return fingerprint(encode_line(all));
+}
 
 void read_passwords(Desired& desired, ReferenceFolder& folder) {
     for (Account& user : desired.users) {
@@ -114,7 +138,8 @@ void read_passwords(Desired& desired, ReferenceFolder& folder) {
                 user.where, fmt::format("{}: the file that password names is not in {}", user.name,
                                         folder.path())};
         }
-        const auto lines = split_lines(trim(file->text), file->name);
+        const std::string text = read_copy(path_in(desired.identity.directory, file->name));
+        const auto lines = split_lines(trim(text), file->name);
         const std::string_view hash = lines.size() == 1 ? trim(lines.front()) : "";
         if (hash.find_first_of("$!*") != 0 || hash.find_first_of(": \t") != std::string::npos) {
             throw ConfigError{{path_in(desired.identity.directory, file->name)},
@@ -130,10 +155,27 @@ std::string header_location(const Reference& reference) {
     return "$LOSF_CONFIG_DIR/" + reference.name;
 }
 
-void read_references(Desired& desired, Reporter& report) {
+const std::string& text_of(const Desired& desired, const PathRule& rule) {
+    const Reference& reference = *rule.reference;
+    if (!reference.text) {
+        const std::string file = path_in(desired.identity.directory, reference.name);
+        std::string text = read_copy(file);
+        try {
+            reference.text = rule.is_credential ? std::move(text)
+                                                : desired.variables.expand(
+                                                      std::move(text), header_location(reference));
+        } catch (const Error& error) {
+            throw ConfigError{{file}, error.what()};
+        }
+    }
+    return *reference.text;
+}
+
+void read_references(Desired& desired, const Baselines& known, Reporter& report) {
     ReferenceFolder folder{desired.identity};
     desired.variables.header =
         read_file_if_present(parent_folder(folder.path()) + "/notify_header").value_or("");
+    const std::uint64_t variables = fingerprint_of(desired.variables);
     std::unordered_map<std::string_view, const std::string*> users_of;
     for (auto& [path, rule] : desired.paths) {
         if (!rule.has_text()) {
@@ -162,13 +204,14 @@ void read_references(Desired& desired, Reporter& report) {
                 fmt::format("{} is synced although [.../{}] says no, since {} exists", path,
                             desired.identity.type, reference.name));
         }
-        try {
-            if (!rule.is_credential) {
-                reference.text =
-                    desired.variables.expand(std::move(reference.text), header_location(reference));
-            }
-        } catch (const Error& error) {
-            throw ConfigError{{path_in(desired.identity.directory, reference.name)}, error.what()};
+        if (reference.stamp != 0) {
+            reference.stamp ^= variables + (rule.is_credential ? 1 : 0) +
+                               (rule.kind == PathRule::Kind::partial ? 2 : 0);
+        }
+        if (const auto baseline = known.find(path); reference.stamp == 0 ||
+                                                    baseline == known.end() ||
+                                                    baseline->second.source != reference.stamp) {
+            text_of(desired, rule);
         }
     }
     read_passwords(desired, folder);

@@ -4,6 +4,7 @@
 
 #include <sys/stat.h>
 
+#include <cstdint>
 #include <map>
 #include <string>
 
@@ -19,6 +20,8 @@ struct Item {
     /// A file's bytes, or a link's target.
     std::string content;
     std::map<std::string, std::string> extended;
+    /// See stamp_of().
+    std::uint64_t stamp = 0;
 
     [[nodiscard]] bool exists() const { return type != Type::absent; }
     [[nodiscard]] bool has_attributes_of(const Item& other) const {

@@ -11,6 +11,7 @@
 
 #include "common/paths.hpp"
 #include "common/text.hpp"
+#include "sync/config/references.hpp"
 #include "sync/files/accounts.hpp"
 #include "sync/files/block.hpp"
 #include "sync/lines.hpp"
@@ -49,6 +50,9 @@ class Planner {
         for (const auto& [path, rule] : desired_.paths) {
             if (rule.kind == Kind::link) {
                 links_.emplace(path, &rule);
+                // Or a path behind the link could turn out to be the link, and replace it.
+                guarded(path,
+                        [&, &link = path] { real_paths_.emplace(tree_.real_place(link), link); });
             }
         }
         // A link comes last, since its target may be among the rest.
@@ -74,8 +78,10 @@ class Planner {
             body();
         } catch (const Error& error) {
             const std::string text = error.what();
-            plan_.problems.push_back(text.find(path) == std::string::npos ? path + ": " + text
-                                                                          : text);
+            std::string problem = text.find(path) == std::string::npos ? path + ": " + text : text;
+            if (std::count(plan_.problems.begin(), plan_.problems.end(), problem) == 0) {
+                plan_.problems.push_back(std::move(problem));
+            }
         }
     }
 
@@ -123,8 +129,8 @@ class Planner {
             return;
         }
         const std::string real = path_in(folder->path, last_part(path));
-        const auto [first, is_new] = real_paths_.emplace(real, path);
-        if (!is_new || desired_.paths.contains(real)) {
+        const auto first = real_paths_.emplace(real, path).first;
+        if (const bool is_new = first->second == path; !is_new || desired_.paths.contains(real)) {
             throw Error{
                 fmt::format("{} is left alone: it is the same file as {}, which has a rule too",
                             path, is_new ? real : first->second)};
@@ -141,13 +147,13 @@ class Planner {
                             now.type == Type::link ? "a symbolic link" : "not a plain file")};
         }
         if (is_whole) {
-            return rule.reference->text;
+            return text_of(desired_, rule);
         }
         if (!now.exists()) {
             return std::nullopt;
         }
         return rule.reference
-                   ? with_block(now.content, path, rule.reference->text, rule.reference->name)
+                   ? with_block(now.content, path, text_of(desired_, rule), rule.reference->name)
                    : now.content;
     }
 
@@ -191,7 +197,7 @@ class Planner {
             if (const auto planned = account_texts_.find(file); planned != account_texts_.end()) {
                 id = id_in(planned->second, name);
             } else if (own != desired_.paths.end() && own->second.reference) {
-                id = id_in(own->second.reference->text, name);
+                id = id_in(text_of(desired_, own->second), name);
             }
             id = id ? id : id_in(tree_.read(file).value_or("root:x:0"), name);
         }
@@ -243,7 +249,22 @@ class Planner {
         return after;
     }
 
+    /// Whether neither the file nor its reference copy has been written since they were compared.
+    bool is_known_right(const std::string& path, const PathRule& rule) {
+        const auto known = baselines_.find(path);
+        if (!rule.reference || rule.reference->text || known == baselines_.end() ||
+            known->second.source != rule.reference->stamp || account_texts_.contains(path)) {
+            return false;
+        }
+        const Item now = tree_.look(path, Depth::status);
+        return now.stamp != 0 && now.stamp == known->second.node &&
+               now.has_attributes_of(file_attributes(path, rule, now));
+    }
+
     void plan_text(const std::string& path, const PathRule& rule) {
+        if (is_known_right(path, rule)) {
+            return;
+        }
         const Item now = tree_.look(path, Depth::content);
         const auto accounts = account_texts_.find(path);
         const bool is_partial = rule.kind == Kind::partial && rule.reference;
@@ -260,7 +281,9 @@ class Planner {
         Item after = file_attributes(path, rule, now);
         if (now.type == Type::file && now.content == *text) {
             if (rule.reference) {
-                plan_.settled.emplace_back(&path, mark_of(*text));
+                plan_.settled.emplace_back(
+                    &path, Baseline{mark_of(*text), rule.reference->stamp,
+                                    accounts == account_texts_.end() ? now.stamp : 0});
             }
             if (!now.has_attributes_of(after)) {
                 // Written anew if both change, so that no moment has one without the other.
@@ -284,8 +307,8 @@ class Planner {
         const auto baseline = baselines_.find(path);
         const bool is_known =
             rule.reference && now.type == Type::file && baseline != baselines_.end();
-        change.local_edit = is_known && baseline->second != mark_of(now.content);
-        const bool is_stale = change.local_edit && baseline->second != mark_of(*text);
+        change.local_edit = is_known && baseline->second.text != mark_of(now.content);
+        const bool is_stale = change.local_edit && baseline->second.text != mark_of(*text);
         after.content = std::move(*text);
         plan_folder(parent_folder(path));
         add({change, path, now, after, false, is_stale});

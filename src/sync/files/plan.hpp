@@ -4,15 +4,11 @@
 #pragma once
 
 #include <set>
-#include <unordered_map>
 
 #include "sync/config/desired.hpp"
 #include "sync/files/tree.hpp"
 
 namespace cairn::sync {
-
-/// For each managed file, the fingerprint of its managed text when a run last saw it right.
-using Baselines = std::unordered_map<std::string, std::uint64_t>;
 
 struct Edit {
     /// It is not reported if its kind is empty.
@@ -31,7 +27,7 @@ struct FilePlan {
     /// Of users and groups; the edits of the account files make them.
     std::vector<Change> account_changes;
     /// Of the files whose text is right already.
-    std::vector<std::pair<const std::string*, std::uint64_t>> settled;
+    std::vector<std::pair<const std::string*, Baseline>> settled;
     Words problems;
     Words warnings;
 };

@@ -10,6 +10,7 @@
 #include <filesystem>
 
 #include "common/paths.hpp"
+#include "sync/baseline.hpp"
 #include "sync/lines.hpp"
 
 namespace cairn::sync {
@@ -72,7 +73,10 @@ std::string Tree::real_place(const std::string& path) {
 }
 
 std::optional<struct stat> Tree::status(const std::string& path) {
-    const Place place = place_of(path);
+    return status(place_of(path), path);
+}
+
+std::optional<struct stat> Tree::status(const Place& place, const std::string& path) {
     struct stat status {};
     if (!place.folder) {
         return std::nullopt;
@@ -85,12 +89,13 @@ std::optional<struct stat> Tree::status(const std::string& path) {
 }
 
 Item Tree::look(const std::string& path, Depth depth) {
-    auto found = status(path);
+    const Place place = place_of(path);
+    auto found = status(place, path);
     if (!found) {
         return {};
     }
-    const Place place = place_of(path);
     Item item = item_of(*found);
+    item.stamp = stamp_of(*found);
     if (item.type == Type::link) {
         item.content = read_link(place.fd(), place.name).value_or("");
     }

@@ -65,6 +65,7 @@ class Tree {
         [[nodiscard]] int fd() const { return folder->fd.get(); }
     };
     Place place_of(const std::string& path);
+    static std::optional<struct stat> status(const Place& place, const std::string& path);
     /// The same for a write, so its folder must exist.
     Place place_to_write(const std::string& path);
     void stage(const Place& place, const std::string& name, const Item& item, bool is_new,

@@ -50,6 +50,8 @@ class RandomSite {
         const std::string references = scratch_.path() + "/config/const_files/C/t";
         make_folders(references);
         make_folders(root_);
+        // The other runs wait for their stamps.
+        request_.thorough = seed % 10 != 0;
         for (int count = 0; count < 7; ++count) {
             plant(root_ + path());
         }
@@ -301,7 +303,8 @@ TEST(Lines, HoldAnyBytes) {
     const Records fields{"", std::string{"a\0\t\n%41\r", 8}, ""};
     EXPECT_EQ(decode_line(encode_line(fields)), fields);
     EXPECT_EQ(stored_lines("f\t1\nwhole\ncut", "f", "file").size(), 1U);
-    EXPECT_EQ(fingerprint("a"), 0xaf63dc4c8601ec8cU);
+    // The state holds such numbers.
+    EXPECT_EQ(fingerprint("nine byte"), 0x32bf179c990da7d3U);
 }
 
 TEST(Grub, FindsTheEntryThatStaysWithAKernel) {
