@@ -21,3 +21,5 @@ dist_doc_DATA += doc/placement.md
 dist_man_MANS += doc/man/cairn-modules.1 doc/man/module.1
 dist_doc_DATA += doc/modulefiles.md doc/modules.md doc/modules-formats.md doc/modules-lmod.md \
 	doc/modules-setup.md doc/modules-site.md doc/modules-slurm.md
+dist_man_MANS += doc/man/cairn-sync.1
+dist_doc_DATA += doc/sync.md doc/sync-config.md doc/sync-packages.md doc/sync-slurm.md

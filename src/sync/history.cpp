@@ -71,10 +71,14 @@ State load_state(Tree& tree, Reporter& report) {
     State state;
     const auto lines = stored_lines(text, format, tree.outside(file));
     state.baselines.reserve(lines.size());
+    int damaged = 0;
     for (int number = 1; const std::string_view line : lines) {
-        if (++number; !read_line(line, state)) {
-            report.warning(fmt::format("{}:{}: this line is damaged", tree.outside(file), number));
-        }
+        ++number;
+        damaged = read_line(line, state) || damaged != 0 ? damaged : number;
+    }
+    if (damaged != 0) {
+        report.warning(fmt::format("{}:{}: this line is damaged", tree.outside(file), damaged));
+        state.compared = 0;
     }
     return state;
 }

@@ -66,11 +66,17 @@ void Target::finish() {
     if (state == stored_) {
         return;
     }
-    // New stamps only save time, so a run that follows closely on another does not write for them.
+    // A few new stamps save little, so a run that follows closely on another does not write for
+    // them.
     constexpr std::time_t rest = 60;
+    constexpr int few = 16;
     const auto file = tree.status(state_path("state"));
+    const auto is_new = [&](const auto& one) {
+        return stored_.baselines.at(one.first) != one.second;
+    };
     if (!file || std::abs(std::time(nullptr) - file->st_mtime) > rest ||
-        without_stamps(state) != without_stamps(stored_)) {
+        without_stamps(state) != without_stamps(stored_) ||
+        std::count_if(state.baselines.begin(), state.baselines.end(), is_new) > few) {
         save_state(tree, state);
     }
 }

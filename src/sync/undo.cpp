@@ -41,7 +41,8 @@ Edit reverse_of(Tree& tree, const Entry& entry) {
               tree.look(path, in_place ? Tree::Depth::status : Tree::Depth::content),
               entry.item_before(),
               in_place};
-    if (edit.change.kind.empty() && edit.before.type != Type::folder) {
+    if (edit.change.kind.empty() && edit.before.type != Type::folder &&
+        edit.after.type != Type::folder) {
         edit.change.kind = "file";
     }
     if (in_place ? edit.before.type != edit.after.type
@@ -96,7 +97,7 @@ void undo_paths(Target& target, const Run& run) {
     // Where a directory has come, what is in it goes first.
     std::vector<const Entry*> plain;
     std::vector<const Entry*> folders;
-    for (auto one = first.rbegin(); one != first.rend(); ++one) {
+    for (auto one = first.begin(); one != first.end(); ++one) {
         target.report.attempt([&] {
             const bool is_folder =
                 one->second->undo.front() == "path" &&
@@ -106,6 +107,7 @@ void undo_paths(Target& target, const Run& run) {
         });
     }
     restore(target, plain);
+    std::reverse(folders.begin(), folders.end());
     for (const Entry* const entry : folders) {
         const std::string path = entry->path();
         const bool has_old = entry->item_before().exists();
