@@ -13,7 +13,7 @@ write_ring() {
 gets() {
     local nodes
     nodes=$(salloc --quiet --immediate=5 "${@:2}" sh -c 'scontrol show hostnames')
-    equal "$(sed 's/nid0*//' <<<"$nodes" | xargs)" "$1" || return
+    equal "$(sed -E 's/^nid0*//' <<<"$nodes" | xargs)" "$1" || return
     eventually prints "" squeue --noheader --states=running,completing --name=sh
 }
 

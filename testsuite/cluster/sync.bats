@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # cairn sync in Slurm's prolog and epilog, and on many nodes. Each node has a tree in ./nodes.
-# shellcheck disable=SC2154
+# shellcheck disable=SC2154,SC2016
 load ../lib/cluster
 load ../lib/sync
 

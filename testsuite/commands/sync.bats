@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # cairn sync: the configuration, files, accounts and services.
-# shellcheck disable=SC2154,SC2016
+# shellcheck disable=SC2154,SC2016,SC2034
 load ../lib/common
 load ../lib/over_ssh
 load ../lib/sync

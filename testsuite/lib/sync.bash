@@ -40,10 +40,10 @@ contents() (
 # settled: a run finds nothing to do, and writes nothing.
 settled() {
     local before
-    before=$(snapshot)
+    before=$(snapshot root)
     run -0 csync --exit-code
     has "OK: no changes"
-    equal "$(snapshot)" "$before"
+    equal "$(snapshot root)" "$before"
 }
 
 begin_marker='#--------------------------------------------------------------begin-sync-losf-'
