@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// sync-guard ROOT FOLDER COMMAND...: runs the command, and holds its own standard input, which is
-// sync's lock, until the command ends. Given a FOLDER, in which the command may follow links, it
-// keeps the command from writing outside ROOT.
+// sync-guard SECONDS ROOT FOLDER COMMAND...: runs the command, and holds its own standard input,
+// which is sync's lock, until the command ends. After SECONDS it kills its process group, in case
+// sync is no longer there to do so. Given a FOLDER, in which the command may follow links, it keeps
+// the command from writing outside ROOT.
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sched.h>
@@ -9,12 +10,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <filesystem>
 
 #include "cli/report.hpp"
 #include "common/error.hpp"
 #include "common/file.hpp"
 #include "common/process.hpp"
+#include "common/text.hpp"
 
 namespace {
 
@@ -84,9 +87,12 @@ int guard(const std::string& root, const std::string& folder,
 
 int main(int argc, char** argv) {
     return cli::report_errors("sync-guard", [&] {
-        if (argc < 4) {
+        const auto seconds = argc < 5 ? std::nullopt : parse_integer<unsigned>(argv[1]);
+        if (!seconds || ::getpgrp() != ::getpid()) {
             throw UsageError{"this program is a part of cairn sync"};
         }
-        return guard(argv[1], argv[2], {argv + 3, argv + argc});
+        std::signal(SIGALRM, [](int) { ::kill(0, SIGKILL); });
+        ::alarm(*seconds);
+        return guard(argv[2], argv[3], {argv + 4, argv + argc});
     });
 }

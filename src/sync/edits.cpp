@@ -10,6 +10,7 @@
 
 #include "common/paths.hpp"
 #include "sync/config/references.hpp"
+#include "sync/files/accounts.hpp"
 #include "sync/files/block.hpp"
 #include "sync/lines.hpp"
 #include "sync/target.hpp"
@@ -50,20 +51,14 @@ std::map<std::string, Variant> find_variants(Target& target, const Desired& desi
                                              const Words& only) {
     Tree& tree = target.tree;
     const PathFilter filter{only};
-    for (const std::string& path : only) {
-        const auto next = desired.paths.lower_bound(path == "/" ? path : path + "/");
-        if (!desired.paths.contains(path) &&
-            (next == desired.paths.end() || !PathFilter{{path}}.admits(next->first))) {
-            throw UsageError{fmt::format("{} is not managed on this node", path)};
-        }
-    }
+    require_managed(desired, only);
     FilePlan plan = plan_files(desired, tree, target.state.baselines, filter, target.report);
     for (const std::string& text : plan.problems) {
         target.report.problem(text);
     }
     std::map<std::string, Variant> variants;
     for (Edit& edit : plan.edits) {
-        if (!edit.change.kind.empty()) {
+        if (!edit.change.kind.empty() || is_account_path(edit.path)) {
             variants[edit.path] = {std::move(edit.before), std::move(edit.after), 0,
                                    edit.change.local_edit, edit.is_stale};
         }
@@ -201,7 +196,10 @@ void show_differences(const Request& request, Reporter& report) {
     target.begin({});
     for (const auto& entry : find_variants(target, desired, request.only)) {
         report.attempt([&] {
-            report.text(describe(target, entry.first, desired.paths.at(entry.first), entry.second));
+            const auto rule = desired.paths.find(entry.first);
+            report.text(describe(target, entry.first,
+                                 rule == desired.paths.end() ? PathRule{} : rule->second,
+                                 entry.second));
         });
     }
 }

@@ -67,18 +67,6 @@ void take_stamps(Target& target, const Desired& desired) try {
     // The next run reads those files, and meets this fault if it lasts.
 }
 
-void require_managed(const Desired& desired, const Words& only) {
-    for (const std::string& path : only) {
-        const PathFilter filter{{path}};
-        if (std::none_of(desired.paths.begin(), desired.paths.end(),
-                         [&](const auto& rule) { return filter.admits(rule.first); })) {
-            throw UsageError{
-                fmt::format("the configuration says nothing of {} for the node type {}", path,
-                            desired.identity.type)};
-        }
-    }
-}
-
 void run_hook(Target& target, const Desired& desired, const std::function<bool()>& may_change) {
     const std::string hook = path_in(desired.identity.top, "update." + desired.identity.cluster);
     target.report.step("looking at", hook);
@@ -98,6 +86,7 @@ void run_hook(Target& target, const Desired& desired, const std::function<bool()
         return;
     }
     if (!may_change()) {
+        target.report.deferred({"hook", hook, "not run"});
         return;
     }
     Words variables{"CAIRN_SYNC_ROOT=" + target.tree.root()};
@@ -105,9 +94,11 @@ void run_hook(Target& target, const Desired& desired, const std::function<bool()
         variables.push_back(fmt::format("LOSF_VARSUB_{}={}", name, without_quotes(value)));
     }
     target.report.step("running", hook, desired.hook_timeout);
-    const ProcessResult result = run_process({.argv = {hook, desired.identity.type},
-                                              .environment = environment_with(variables),
-                                              .timeout = desired.hook_timeout});
+    // Through the shell, which also takes a script without #!.
+    const ProcessResult result =
+        run_process({.argv = {"/bin/sh", "-c", R"(exec "$0" "$1")", hook, desired.identity.type},
+                     .environment = environment_with(variables),
+                     .timeout = desired.hook_timeout});
     if (!result.succeeded()) {
         throw_failure(hook, result);
     }

@@ -14,10 +14,6 @@
 namespace cairn::sync {
 namespace {
 
-bool is_account_file(const Edit& edit) {
-    return std::count(account_paths.begin(), account_paths.end(), edit.path) > 0;
-}
-
 State without_stamps(State state) {
     state.compared = 0;
     for (auto& [path, baseline] : state.baselines) {
@@ -111,7 +107,7 @@ std::set<std::string> Target::apply(std::vector<Edit> edits, const std::vector<C
         report.step("saving", edit.path);
         std::string real;
         const bool is_saved = is_dry() || report.attempt([&] {
-            if (is_account_file(edit) && !account_lock) {
+            if (is_account_path(edit.path) && !account_lock) {
                 account_lock = lock_accounts(tree, report);
             }
             // Undo must find it even if a link on the way has changed.
@@ -160,7 +156,32 @@ std::set<std::string> Target::apply(std::vector<Edit> edits, const std::vector<C
         settle(index++, change, are_written);
     }
     tree.flush();
+    report.attempt([&] { label_new_paths(ready); });
     return failed;
+}
+
+void Target::label_new_paths(const std::vector<Edit>& edits) {
+    if (is_dry() || !tree.is_live() || ::access("/sys/fs/selinux/enforce", F_OK) != 0) {
+        return;
+    }
+    // SELinux labels by the name at creation, which was a temporary one.
+    std::string paths;
+    for (const Edit& edit : edits) {
+        if (edit.after.exists() && !edit.in_place &&
+            !edit.after.extended.contains("security.selinux")) {
+            paths += tree.real_place(edit.path) + '\n';
+        }
+    }
+    const milliseconds timeout = std::chrono::minutes{1};
+    report.step("running", "restorecon", timeout);
+    if (const ProcessResult result = paths.empty()
+                                         ? ProcessResult{}
+                                         : run_process({.argv = {"restorecon", "-i", "-f", "-"},
+                                                        .input = paths,
+                                                        .timeout = timeout});
+        !result.succeeded()) {
+        throw_failure("restorecon", result);
+    }
 }
 
 ProcessResult Target::ask(const Words& argv, milliseconds timeout, const Words& more_environment) {
@@ -176,8 +197,9 @@ ProcessResult Target::change_through(const Words& argv, milliseconds timeout,
     const std::string log = state_path("last-output");
     tree.write_private(log, "");
     const UniqueFd output = tree.open(log, O_WRONLY | O_APPEND);
-    Words guarded{installation().libexec + "/sync-guard", tree.root(),
-                  tree.is_live() ? "" : writes_in};
+    Words guarded{installation().libexec + "/sync-guard",
+                  std::to_string(std::chrono::ceil<std::chrono::seconds>(timeout).count() + 1),
+                  tree.root(), tree.is_live() ? "" : writes_in};
     guarded.insert(guarded.end(), argv.begin(), argv.end());
     report.step("running", join(argv, " "), timeout);
     ProcessResult result = run_process({.argv = guarded,

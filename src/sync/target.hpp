@@ -46,6 +46,8 @@ class Target {
     State state;
 
   private:
+    void label_new_paths(const std::vector<Edit>& edits);
+
     UniqueFd lock_;
     State stored_;
     std::uint64_t state_stamp_ = 0;

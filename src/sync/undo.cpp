@@ -134,12 +134,6 @@ void undo_run(const Request& request, std::optional<int> number, Reporter& repor
         target.lock(request.patience);
     }
     const Run run = choose_run(target.tree, number);
-    // Only packages need the configuration, for their sources.
-    const bool has_packages = !wishes_before(run, {}).empty();
-    const PackageWishes packages =
-        has_packages
-            ? wishes_before(run, read_desired(identify_host(request, report), report).packages)
-            : PackageWishes{};
     report.fact("undone", std::to_string(run.number));
     target.begin({.host = run.host, .undoes = run.number});
     std::map<std::string, bool> services;
@@ -157,9 +151,23 @@ void undo_run(const Request& request, std::optional<int> number, Reporter& repor
     };
     switch_services(false);
     report.attempt([&] { undo_paths(target, run); });
-    if (has_packages) {
-        report.attempt([&] { sync_packages(target, packages, [] { return true; }); });
-    }
+    report.attempt([&] {
+        PackageWishes packages = wishes_before(run, {});
+        try {
+            if (!packages.empty()) {
+                packages = wishes_before(
+                    run, read_desired(identify_host(request, report), report).packages);
+            }
+        } catch (const Error&) {
+            // Only old packages need the configuration, for their sources.
+            if (!packages.wanted.empty()) {
+                throw;
+            }
+        }
+        if (!packages.empty()) {
+            sync_packages(target, packages, [] { return true; });
+        }
+    });
     switch_services(true);
     target.finish();
 }

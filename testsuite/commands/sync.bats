@@ -63,6 +63,7 @@ type_of() { cairn sync type --config-dir "${2:-config}" --host "$1" | cut -d' ' 
 
 @test "files, removals, links and modes are brought about once, as a dry run foretells" {
     settings '[ConfigFiles]' '/etc/motd = yes' '/etc/new/deep/file = yes' '/etc/old = delete' '/etc/absent = delete' \
+        '/etc/kept = delete' '[ConfigFiles/compute]' '/etc/kept = no' \
         '[ConfigFiles/login]' '/etc/login-only = yes' '[SoftLinks]' '/etc/link = new/deep/file' '/etc/void = /nowhere' \
         '[Permissions]' '/scratch/ = 1777' '/etc/kept = 0644' '/etc/missing = 0600' '[Permissions/compute]' \
         '/etc/kept = 0640' '[VarSub]' 'a = 1' 'b = @a@' '[VarSub/compute]' 'a = "two"'
@@ -132,8 +133,9 @@ END
     holds "$state/runs/2/saved/b/conf" 'old b'
     prints 700 stat -c %a "$state"
 
-    put "$refs/b/conf" own
+    put "$refs/b/conf" own && put "$refs/conf.c1" 'shared @v@'
     prints "file /b/conf" changes
+    holds root/b/conf own
     settled
     lacks share
     rm "$refs/empty"
@@ -221,6 +223,21 @@ thief = uid=450 gid=0' >>config/config.Bar
     holds root/etc/group root:x:0: old:x:60: video:x:44:old
 }
 
+@test "no account file is written without its accounts" {
+    settings '[ConfigFiles]' '/etc/passwd = yes' '[Users]' 'slurm = uid=450 gid=0'
+    put "$refs/passwd" root:x:0:0::/root:/bin/sh && put root/etc/group root:x:0:
+    csync
+    prints "" changes --only /etc/passwd
+    prints "" csync diff /etc/passwd
+    mv root/etc/group root/group && ln -s /group root/etc/group
+    run -1 csync
+    grep -q ^slurm: root/etc/passwd
+    mv root/group root/etc/group
+    settings '[Users]' 'ann = uid=451 gid=0'
+    run -0 csync diff
+    has -ann:x:451
+}
+
 @test "no secret reaches the output, a diff or the journal" {
     settings '[Credentials]' '/etc/token = yes' '[ConfigFiles]' '/etc/shadow = yes' '[Permissions]' '/etc/token = 0644'
     put "$refs/token" SECRET1 && put "$refs/shadow" root:SECRET2
@@ -246,7 +263,7 @@ thief = uid=450 gid=0' >>config/config.Bar
         put "root/usr/lib/systemd/system/$name.service" '[Service]' ExecStart=/bin/true '[Install]' WantedBy=multi-user.target
     done
     systemctl --root=root enable cups
-    settings '[Services]' 'munge = off' 'cups = OFF' 'xfs = off' 'limic = on' '[Services/compute]' 'munge = on'
+    settings '[Services]' 'munge = off' 'cups = OFF' 'xfs = off' 'limic = on' '[Services/compute]' 'munge.service = on'
     prints "service cups, service munge" changes
     prints munge.service ls root/etc/systemd/system/multi-user.target.wants
     settled
@@ -260,7 +277,7 @@ thief = uid=450 gid=0' >>config/config.Bar
 
 @test "the hook gets the type and the variables, and losf-noupdate holds a node" {
     settings '[VarSub]' 'greeting = "hello there"'
-    put config/update.Bar '#!/bin/sh' 'echo "$1 $LOSF_VARSUB_greeting $CAIRN_SYNC_ROOT"; exit "${STATUS:-0}"'
+    put config/update.Bar 'echo "$1 $LOSF_VARSUB_greeting $CAIRN_SYNC_ROOT"; exit "${STATUS:-0}"'
     chmod 755 config/update.Bar
     run -0 csync
     has "update.Bar is not run"
@@ -297,6 +314,7 @@ thief = uid=450 gid=0' >>config/config.Bar
 [Users]|ann = uid=1 shel=/bin/sh|keys among uid
 [Packages]|source = /x|did you mean "sources"
 [Repositories]|base = http://127.0.0.1/x|needs one of key=FILE and unsigned
+[Packages]|sources = http://ann:word@127.0.0.1/|password is not supported
 [VarSub]|just words|neither [SECTION] nor KEY = VALUE
 END
 }

@@ -19,6 +19,7 @@ setup_file() {
     done
     make_rpm store movable 1 'Prefix: /opt'
     files=/opt/tool/1 make_rpm store rival 1
+    make_rpm store heir 1 'Obsoletes: movable'
     script=$'%post -p <lua>\nio.open("/started", "w"):close() posix.sleep(2) io.open("/ended", "w"):close()' \
         make_rpm store slow 1
 }
@@ -137,6 +138,38 @@ details() { csync "$@" --json | jq -r '[.changes[] | .target + " " + .detail] | 
     has "the changes need lib-1-1.noarch, but the list has lib-2-1.noarch"
 }
 
+@test "updates pass by what a pin holds back, follow Obsoletes, and bring nothing that is listed for removal" {
+    os_packages "$(pin app 1)" "$(pin lib 1)" "$(pin tool 1)" "$(pin movable 1)"
+    csync
+    createrepo_c --quiet store
+    settings '[Repositories]' "base = $PWD/store" '[Packages]' 'updates = yes'
+    os_packages "$(pin lib 1)"
+    csync
+    prints "app-1 heir-1 lib-1 tool-2" rpms
+    prints "" changes
+    rpm --root "$PWD/root" -e app lib
+    os_packages compute=app compute_remove=lib
+    run -1 csync
+    has "the changes need lib-2-1.noarch, which is listed for removal"
+    os_packages 'compute=tool version=1'
+    run -1 csync
+    has "packages.config:2: an RPM's version needs release= too"
+}
+
+@test "a listed package that another replaces is a problem in every run, and undo needs no configuration to remove" {
+    os_packages "$(pin movable 1)"
+    csync
+    os_packages "$(pin movable 1)" "$(pin heir 1)"
+    run -1 csync
+    has "packages.config:2: movable-1-1.noarch is not installed after the changes"
+    run -1 csync
+    os_packages 'compute=tool version=2 release=1' && custom_packages "compute=$(custom tool 1)"
+    prints "tool installed 1-1" details
+    mv config gone
+    csync undo
+    prints heir-1 rpms
+}
+
 @test "a repository with a key refuses an unsigned package" {
     mkdir mirror && mv store/noarch/tool-1-* mirror && createrepo_c --quiet mirror
     settings '[Repositories]' "base = $PWD/mirror key=/usr/share/keyrings/debian-archive-keyring.gpg"
@@ -174,6 +207,14 @@ details() { csync "$@" --json | jq -r '[.changes[] | .target + " " + .detail] | 
     has "no changes"
     [[ -e root/ended ]]
     prints slow-1 rpms
+
+    rm -r root && mkdir root
+    settings '[Packages]' 'timeout = 1s'
+    script=$'%post -p <lua>\nio.open("/started", "w"):close() posix.sleep(100)' make_rpm store slow 1
+    cairn sync --config-dir config --host c1.bar --root root 3>&- &
+    eventually test -e root/started
+    kill -KILL $! || true
+    flock --wait 30 "$state/lock" true
 }
 
 debs() { dpkg-query --admindir=root/var/lib/dpkg -W -f '${Package}-${Version} ' | xargs; }
@@ -191,6 +232,8 @@ debs() { dpkg-query --admindir=root/var/lib/dpkg -W -f '${Package}-${Version} ' 
     run -1 csync
     has "the changes would also remove app"
     settings '[Packages]' 'updates = yes' '[Repositories]' "base = $PWD/mirror"
+    os_packages 'compute=lib version=1'
+    prints "" details
     os_packages 'compute=tool version=1 arch=all'
     prints "app 1 -> 2, lib 1 -> 2, tool 2 -> 1" details
     os_packages compute_remove=tool

@@ -103,7 +103,8 @@ commit() { git -C config add -A && git -C config -c user.name=test -c user.email
     mv config whole
     for harm in 'rm -r config' 'rm -r config/*' 'rm config/config.Bar' ': >config/config.Bar' 'rm -r config/const_files' \
         'rm $refs/*' 'ln -sf /not/mounted $refs/z' 'rm $refs/z; mkfifo $refs/z' 'chmod 666 $refs/z' \
-        'echo @losf_synced_file_notice@ >$refs/z' 'ln -s /not/mounted config/os-packages/Bar/packages.config'; do
+        'echo @losf_synced_file_notice@ >$refs/z' 'ln -s /not/mounted config/os-packages/Bar/packages.config' \
+        'rmdir config/os-packages/Bar; ln -s /not/mounted config/os-packages/Bar' 'chmod 777 config/const_files/Bar'; do
         rm -rf config && cp -a whole config && eval "$harm"
         run ! csync
         has "config"

@@ -49,7 +49,8 @@ std::map<std::string, bool> read_services(const Sections& sections) {
         if (!on) {
             entry.refuse("on or off");
         }
-        services[entry.key] = *on;
+        services[entry.key.ends_with(".service") ? entry.key.substr(0, entry.key.rfind('.'))
+                                                 : entry.key] = *on;
     }
     return services;
 }
@@ -133,6 +134,19 @@ std::vector<Account> read_accounts(const Sections& sections, bool are_users) {
     return accounts;
 }
 
+/// A link that leads nowhere is a part that is not mounted, and must not pass for an absent one.
+bool examine_if_present(const std::string& path) {
+    struct stat status {};
+    if (::stat(path.c_str(), &status) != 0) {
+        if (const int code = errno; code != ENOENT || exists(path)) {
+            throw SystemError{"cannot read " + path, code};
+        }
+        return false;
+    }
+    refuse_if_open_to_all(status, path);
+    return true;
+}
+
 }  // namespace
 
 Desired parse_desired(const LosfFile& config, const Identity& identity) {
@@ -173,11 +187,16 @@ Desired read_desired(const Identity& identity, Reporter& report, const Baselines
     if (!config) {
         throw Error{file + " is missing; is the configuration only half mounted?"};
     }
-    for (const std::string& folder : {identity.top, identity.directory}) {
-        struct stat status {};
-        check_system(::stat(folder.c_str(), &status), "cannot read", folder);
-        refuse_if_open_to_all(status, folder);
+    examine_if_present(identity.top);
+    examine_if_present(identity.directory);
+    for (const char* const name : {"os-packages", "custom-packages", "const_files"}) {
+        if (const std::string folder = path_in(identity.directory, name);
+            examine_if_present(folder)) {
+            examine_if_present(path_in(folder, identity.cluster));
+        }
     }
+    examine_if_present(
+        fmt::format("{}/const_files/{}/notify_header", identity.directory, identity.cluster));
     Desired desired = parse_desired(*config, identity);
     const auto list = [&](const char* folder) {
         return read_losf_ini(fmt::format("{}/{}/{}/packages.config", identity.directory, folder,

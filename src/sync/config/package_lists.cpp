@@ -183,14 +183,19 @@ void check_keys(const LosfFile& file, const Words& sections, const Identity& ide
 
 /// A custom package wins over the distribution's, and a node type's over that of ALL.
 Wishes without_contradictions(const Wishes& listed, const Wishes& unwanted) {
-    std::map<std::pair<std::string, std::string>, Wishes> by_name;
+    std::map<std::string, Wishes> by_name;
+    const auto overlap = [](const PackageWish& one, const PackageWish& other) {
+        return one.package.arch.empty() || other.package.arch.empty() ||
+               one.package.arch == other.package.arch;
+    };
     for (const PackageWish& wish : listed) {
-        Wishes& same = by_name[{wish.package.name, wish.package.arch}];
+        Wishes& same = by_name[wish.package.name];
         std::erase_if(same, [&](const PackageWish& known) {
             if (known.package == wish.package) {
                 return true;
             }
-            if (wish.alongside || wish.multi || known.alongside || known.multi) {
+            if (!overlap(known, wish) || wish.alongside || wish.multi || known.alongside ||
+                known.multi) {
                 return false;
             }
             if (known.where.file == wish.where.file && known.is_for_all == wish.is_for_all) {
@@ -203,7 +208,9 @@ Wishes without_contradictions(const Wishes& listed, const Wishes& unwanted) {
     Wishes wanted;
     for (auto& [name, same] : by_name) {
         for (PackageWish& wish : same) {
-            wish.alongside = wish.alongside || same.size() > 1;
+            wish.alongside = wish.alongside ||
+                             std::count_if(same.begin(), same.end(),
+                                           [&](const auto& one) { return overlap(one, wish); }) > 1;
             const auto removal =
                 std::find_if(unwanted.begin(), unwanted.end(),
                              [&](const auto& one) { return one.package.covers(wish.package); });
@@ -237,11 +244,14 @@ std::string Package::label() const {
 
 bool is_kernel_package(std::string_view name) {
     const auto parts = split(name, '-');
-    const std::set<std::string_view> single{"headers", "tools",     "doc",    "docs",   "firmware",
-                                            "abi",     "debuginfo", "macros", "matched"};
+    // Not every kernel-* is one: kernel-headers and kernel-mft are upgraded like any package.
+    static const std::set<std::string_view> known{
+        "kernel", "core",     "modules", "extra", "internal", "partner", "devel",
+        "base",   "optional", "uki",     "virt",  "debug",    "default", "rt",
+        "64k",    "ml",       "lt",      "uek",   "plus",     "azure"};
     return parts.front() == "kernel" &&
-           std::none_of(parts.begin(), parts.end(),
-                        [&](std::string_view part) { return single.contains(part); });
+           std::all_of(parts.begin(), parts.end(),
+                       [](std::string_view part) { return known.contains(part); });
 }
 
 void read_package_lists(const LosfFile& os, const LosfFile& custom, const Identity& identity,

@@ -14,8 +14,17 @@ bool is_web_address(std::string_view text) {
     return text.starts_with("http://") || text.starts_with("https://");
 }
 
+void refuse_password_in(std::string_view place, const Location& where) {
+    if (is_web_address(place) && split(place, '/').at(2).find('@') != std::string_view::npos) {
+        throw ConfigError{where,
+                          "a URL with a user's name or password is not supported, since logs and "
+                          "ps would show it"};
+    }
+}
+
 /// A folder or a web address.
 std::string place_of(const ConfigEntry& entry, std::string_view word) {
+    refuse_password_in(word, entry.where);
     if (word.starts_with("file:///")) {
         return without_trailing_slashes(percent_decode(word.substr(word.find("///") + 2)));
     }
@@ -77,6 +86,9 @@ PackageWishes read_package_settings(const Sections& sections, const Identity& id
     }
     wishes.sources.push_back(identity.package_store);
     std::erase(wishes.sources, "");
+    for (const std::string& place : {identity.package_cache, identity.package_store}) {
+        refuse_password_in(place, {identity.top + "/config.machines"});
+    }
     for (const ConfigEntry& entry : sections.merged("Repositories")) {
         wishes.repositories.push_back(read_repository(entry));
     }

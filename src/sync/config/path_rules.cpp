@@ -97,7 +97,7 @@ Rules read_contents(const Sections& sections) {
     for (const auto& [path, is_link] : declined) {
         if (const auto found = general.find(path); found == general.end()) {
             continue;
-        } else if (is_link && found->second.kind == Kind::link) {
+        } else if (found->second.kind == (is_link ? Kind::link : Kind::remove)) {
             general.erase(found);
         } else {
             found->second.is_optional = true;

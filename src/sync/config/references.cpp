@@ -34,15 +34,10 @@ class ReferenceFolder {
     std::optional<Reference> find(const std::string& target) {
         const std::string base = last_part(target);
         const std::string parent = target.substr(0, target.size() - base.size() - 1);
-        // A host's own copy wins, wherever it lies.
-        for (const std::string& name : {base + suffix_, base}) {
-            if (has(parent, name)) {
-                if (auto found = examine(path_in(parent, name))) {
-                    return found;
-                }
-            }
-            if (!parent.empty() && has("", name)) {
-                if (auto found = examine("/" + name)) {
+        for (const std::string& folder : {parent, std::string{}}) {
+            for (const std::string& name : {base + suffix_, base}) {
+                if (auto found =
+                        has(folder, name) ? examine(path_in(folder, name)) : std::nullopt) {
                     return found;
                 }
             }

@@ -2,6 +2,7 @@
 // Users and groups, as edits to the text of the four account files. Other lines stay as they are.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
@@ -13,6 +14,10 @@ namespace cairn::sync {
 /// Groups come first, so that a run that is cut short leaves no user without theirs.
 inline const std::array<std::string, 4> account_paths{"/etc/group", "/etc/gshadow", "/etc/shadow",
                                                       "/etc/passwd"};
+
+inline bool is_account_path(const std::string& path) {
+    return std::count(account_paths.begin(), account_paths.end(), path) > 0;
+}
 
 /// In the order of account_paths; nothing for a file that does not exist.
 using AccountTexts = std::array<std::optional<std::string>, 4>;

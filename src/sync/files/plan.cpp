@@ -47,6 +47,9 @@ class Planner {
 
     FilePlan plan() {
         guarded("/etc/passwd", [&] { plan_accounts(); });
+        const auto admits = [&](const std::string& path) {
+            return filter_.admits(path) && !(accounts_failed_ && is_account_path(path));
+        };
         for (const auto& [path, rule] : desired_.paths) {
             if (rule.kind == Kind::link) {
                 links_.emplace(path, &rule);
@@ -58,13 +61,13 @@ class Planner {
         // A link comes last, since its target may be among the rest.
         for (const bool links : {false, true}) {
             for (const auto& entry : desired_.paths) {
-                if ((entry.second.kind == Kind::link) == links && filter_.admits(entry.first)) {
+                if ((entry.second.kind == Kind::link) == links && admits(entry.first)) {
                     guarded(entry.first, [&] { plan_path(entry.first, entry.second); });
                 }
             }
         }
         for (const std::string& path : account_paths) {
-            if (account_texts_.contains(path) && !desired_.paths.contains(path)) {
+            if (account_texts_.contains(path) && !desired_.paths.contains(path) && admits(path)) {
                 guarded(path, [&] { plan_text(path, {}); });
             }
         }
@@ -142,9 +145,9 @@ class Planner {
                                         const Item& now) {
         const bool is_whole = rule.kind == Kind::whole && rule.reference;
         if (now.exists() && now.type != Type::file && (!is_whole || now.type != Type::link)) {
-            throw Error{
-                fmt::format("{} is left alone: it is {}", path,
-                            now.type == Type::link ? "a symbolic link" : "not a plain file")};
+            throw Error{fmt::format("{} is left alone: it is {}", path,
+                                    now.type == Type::link ? "a symbolic link; name the file itself"
+                                                           : "not a plain file")};
         }
         if (is_whole) {
             return text_of(desired_, rule);
@@ -158,11 +161,15 @@ class Planner {
     }
 
     void plan_accounts() {
-        if ((desired_.users.empty() && desired_.groups.empty()) ||
-            !std::all_of(account_paths.begin(), account_paths.end(),
-                         [&](const std::string& path) { return filter_.admits(path); })) {
+        const auto admitted =
+            std::count_if(account_paths.begin(), account_paths.end(),
+                          [&](const std::string& path) { return filter_.admits(path); });
+        if ((desired_.users.empty() && desired_.groups.empty()) || admitted == 0) {
             return;
         }
+        // A reference copy without the accounts must never be written.
+        accounts_failed_ = true;
+        tells_accounts_ = admitted == std::ssize(account_paths);
         AccountTexts present;
         AccountTexts synced;
         for (std::size_t index = 0; const std::string& path : account_paths) {
@@ -173,7 +180,8 @@ class Planner {
                 text_for(path, rule == desired_.paths.end() ? PathRule{} : rule->second, now);
         }
         AccountEdits edits = edit_accounts(synced, desired_.users, desired_.groups);
-        if (edits.texts != present) {
+        accounts_failed_ = false;
+        if (tells_accounts_ && edits.texts != present) {
             plan_.account_changes = edit_accounts(present, desired_.users, desired_.groups).changes;
         }
         plan_.problems = std::move(edits.problems);
@@ -298,7 +306,10 @@ class Planner {
             }
             return;
         }
-        Change change{!rule.reference ? "" : is_partial ? "partial" : "file", path, "created"};
+        Change change{!rule.reference && tells_accounts_ ? ""
+                      : is_partial                       ? "partial"
+                                                         : "file",
+                      path, "created"};
         if (now.exists()) {
             const std::string more =
                 now.type == Type::file ? describe_attributes(now, after) : "was a link";
@@ -417,6 +428,9 @@ class Planner {
     const uid_t self_ = ::geteuid();
     const gid_t own_group_ = ::getegid();
     FilePlan plan_;
+    bool accounts_failed_ = false;
+    /// Whether changes are told by user and group, and not by file.
+    bool tells_accounts_ = false;
     std::map<std::string, std::string> account_texts_;
     std::map<std::pair<std::string, bool>, std::optional<uid_t>> ids_;
     std::map<std::string, const PathRule*> links_;
@@ -432,6 +446,22 @@ bool PathFilter::admits(const std::string& path) const {
            (only.empty() || std::any_of(only.begin(), only.end(), [&](const std::string& top) {
                 return is_at_or_below(path, top);
             }));
+}
+
+void require_managed(const Desired& desired, const Words& paths) {
+    for (const std::string& path : paths) {
+        const auto is_within = [&](const std::string& managed) {
+            return is_at_or_below(managed, path);
+        };
+        if (std::none_of(desired.paths.begin(), desired.paths.end(),
+                         [&](const auto& rule) { return is_within(rule.first); }) &&
+            ((desired.users.empty() && desired.groups.empty()) ||
+             std::none_of(account_paths.begin(), account_paths.end(), is_within))) {
+            throw UsageError{
+                fmt::format("the configuration says nothing of {} for the node type {}", path,
+                            desired.identity.type)};
+        }
+    }
 }
 
 FilePlan plan_files(const Desired& desired, Tree& tree, const Baselines& baselines,

@@ -40,6 +40,9 @@ struct PathFilter {
     [[nodiscard]] bool admits(const std::string& path) const;
 };
 
+/// Throws a UsageError for a path at or below which nothing is managed.
+void require_managed(const Desired& desired, const Words& paths);
+
 FilePlan plan_files(const Desired& desired, Tree& tree, const Baselines& baselines,
                     const PathFilter& filter, Reporter& report);
 

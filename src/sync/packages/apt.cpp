@@ -63,10 +63,30 @@ class AptManager : public PackageManager {
         return simulated_installs(context_.output_of(apt(arguments), environment()));
     }
 
-    std::vector<Package> upgrades() override {
+    std::vector<Package> upgrades(const Words& names, const std::vector<Package>& frozen) override {
         read_repositories();
-        return simulated_installs(
-            context_.output_of(apt({"--simulate", "--with-new-pkgs", "upgrade"}), environment()));
+        std::string pins;
+        for (const Package& package : frozen) {
+            pins += fmt::format("Package: {}\nPin: version {}\nPin-Priority: 1001\n\n",
+                                package.name, package.version.empty() ? "none" : package.version);
+        }
+        write_file_atomically(context_.work + "/pins",
+                              pins + tree_.read("/etc/apt/preferences").value_or(""));
+        Words arguments{"-o", "Dir::Etc::Preferences=" + context_.work + "/pins", "--simulate",
+                        names.empty() ? "upgrade" : "install"};
+        arguments.insert(arguments.end(), names.begin(), names.end());
+        if (names.empty()) {
+            arguments.emplace_back("--with-new-pkgs");
+        }
+        std::vector<Package> found =
+            simulated_installs(context_.output_of(apt(arguments), environment()));
+        // Named in the transaction, a new dependency would count as installed by hand.
+        const std::vector<Package> present = installed();
+        std::erase_if(found, [&](const Package& one) {
+            return std::none_of(present.begin(), present.end(),
+                                [&](const Package& old) { return old.name == one.name; });
+        });
+        return found;
     }
 
     [[nodiscard]] std::string file_name(const PackageWish& wish) const override {
@@ -100,7 +120,11 @@ class AptManager : public PackageManager {
             arguments.push_back(apt_name(package) + "=" + package.version);
         }
         make_database();
-        refuse_other_removals(simulate(arguments), transaction);
+        const std::string simulation = simulate(arguments);
+        refuse_other_removals(simulation, transaction);
+        for (const Package& package : simulated_installs(simulation)) {
+            transaction.admit(package);
+        }
         const ProcessResult result = context_.target.change_through(
             apt(arguments), context_.wishes.timeout, "/", environment());
         if (!result.succeeded()) {

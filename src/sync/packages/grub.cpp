@@ -41,7 +41,43 @@ bool loads_kernel(const Words& words, const std::string& release) {
            words[1].ends_with("vmlinuz-" + release);
 }
 
+/// Runs of digits, with their length so that they compare as numbers, and runs of letters.
+auto segments_of(std::string_view text) {
+    std::vector<std::pair<std::size_t, std::string_view>> segments;
+    while (!text.empty()) {
+        const bool is_number = std::isdigit(static_cast<unsigned char>(text.front())) != 0;
+        const auto end = std::find_if(text.begin(), text.end(), [&](unsigned char letter) {
+            return (is_number ? std::isdigit(letter) : std::isalpha(letter)) == 0;
+        });
+        std::string_view run{text.begin(), end};
+        text.remove_prefix(std::max<std::size_t>(run.size(), 1));
+        if (is_number) {
+            run.remove_prefix(std::min(run.find_first_not_of('0'), run.size() - 1));
+        }
+        if (!run.empty()) {
+            segments.emplace_back(is_number ? run.size() : 0, run);
+        }
+    }
+    return segments;
+}
+
 }  // namespace
+
+bool is_newer_release(std::string_view release, std::string_view other) {
+    const auto key = [](std::string_view text) {
+        const auto dash = std::min(text.find('-'), text.size());
+        return std::pair{segments_of(text.substr(0, dash)), segments_of(text.substr(dash))};
+    };
+    return key(other) < key(release);
+}
+
+bool heeds_saved_entry(std::string_view grub_cfg) {
+    const auto lines = split(grub_cfg, '\n');
+    return std::any_of(lines.begin(), lines.end(), [](std::string_view line) {
+        return trim(line).starts_with("set default=") &&
+               line.find("saved_entry") != std::string_view::npos;
+    });
+}
 
 std::optional<std::string> menu_entry_for(std::string_view grub_cfg, const std::string& release) {
     // The ids of the open braces; that of a function is empty.

@@ -7,6 +7,12 @@
 
 namespace cairn::sync {
 
+/// In rpm's order, in which a number is newer than letters: 348.7.el8 comes after 348.el8.
+bool is_newer_release(std::string_view release, std::string_view other);
+
+/// Whether grub.cfg boots what saved_entry names.
+bool heeds_saved_entry(std::string_view grub_cfg);
+
 /// What saved_entry must be for grub.cfg to boot vmlinuz-RELEASE.
 std::optional<std::string> menu_entry_for(std::string_view grub_cfg, const std::string& release);
 

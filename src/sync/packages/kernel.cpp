@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "common/paths.hpp"
 #include "common/text.hpp"
@@ -60,7 +59,7 @@ std::string wanted_release(Tree& tree, const PackageWishes& wishes) {
         const bool is_wanted =
             listed.empty() || std::any_of(listed.begin(), listed.end(),
                                           [&](const auto& wish) { return brings(wish, release); });
-        if (is_wanted && ::strverscmp(release.c_str(), newest.c_str()) > 0) {
+        if (is_wanted && is_newer_release(release, newest)) {
             newest = release;
         }
     }
@@ -69,7 +68,7 @@ std::string wanted_release(Tree& tree, const PackageWishes& wishes) {
 
 std::string entry_for_release(Tree& tree, const std::string& grub, const std::string& release) {
     const auto menu = tree.read(grub + "/grub.cfg");
-    if (menu && menu->find("saved_entry") == std::string::npos) {
+    if (menu && !heeds_saved_entry(*menu)) {
         throw Error{
             grub + "/grub.cfg does not boot the saved entry; make it anew with GRUB_DEFAULT=saved"};
     }

@@ -20,6 +20,11 @@ struct Transaction {
     std::vector<PackageWish> removals;
     /// Installed packages that no dependency may move.
     std::vector<Package> pinned;
+    /// What no dependency may bring.
+    std::vector<Package> unwanted;
+
+    /// Throws an Error if the lists forbid this dependency.
+    void admit(const Package& dependency) const;
 };
 
 class PackageManager {
@@ -29,8 +34,9 @@ class PackageManager {
     virtual std::vector<Package> installed() = 0;
     /// The newest that the repositories have of these, which are not installed.
     virtual std::vector<Package> newest(const std::vector<Package>& packages) = 0;
-    /// The repositories' newer versions of what is installed.
-    virtual std::vector<Package> upgrades() = 0;
+    /// What an upgrade of `names`, or else of all, would install while `frozen` stays as it is.
+    virtual std::vector<Package> upgrades(const Words& names,
+                                          const std::vector<Package>& frozen) = 0;
     /// The name of the package's file in a source.
     [[nodiscard]] virtual std::string file_name(const PackageWish& wish) const = 0;
     /// Throws an Error if the file is damaged.

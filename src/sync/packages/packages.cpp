@@ -54,6 +54,17 @@ std::string local_stamp(Tree& tree, const PackageWishes& wishes, bool is_rpm) {
     return text;
 }
 
+void require_releases(const PackageWishes& wishes) {
+    for (const auto* const list : {&wishes.wanted, &wishes.unwanted}) {
+        for (const PackageWish& wish : *list) {
+            if (!wish.package.version.empty() &&
+                wish.package.version.find('-') == std::string::npos) {
+                throw ConfigError{wish.where, "an RPM's version needs release= too"};
+            }
+        }
+    }
+}
+
 void refuse_rpm_options(const PackageWishes& wishes) {
     for (const PackageWish& wish : wishes.wanted) {
         if (wish.no_dependencies || wish.force || wish.ignore_size || wish.multi ||
@@ -80,19 +91,36 @@ Package choose(const Packages& offered, const PackageWish& wish) {
     return native != nullptr ? *native : fitting.back();
 }
 
-bool takes_update(const PackageWishes& wishes, const Package& update) {
-    bool takes = wishes.updates &&
-                 std::none_of(wishes.exclude.begin(), wishes.exclude.end(), [&](const auto& glob) {
-                     return ::fnmatch(glob.c_str(), update.name.c_str(), 0) == 0;
-                 });
-    for (const PackageWish& wish : wishes.wanted) {
-        if (any_version(wish.package).covers(update)) {
-            takes = wish.latest || (takes && wish.package.version.empty());
+Packages updates_for(PackageManager& manager, const PackageWishes& wishes,
+                     const Packages& installed) {
+    Words following;
+    Packages frozen;
+    for (const Package& package : installed) {
+        bool stays =
+            std::any_of(wishes.exclude.begin(), wishes.exclude.end(), [&](const auto& glob) {
+                return ::fnmatch(glob.c_str(), package.name.c_str(), 0) == 0;
+            });
+        for (const PackageWish& wish : wishes.wanted) {
+            if (any_version(wish.package).covers(package)) {
+                stays = !wish.latest && (stays || !wish.package.version.empty());
+                if (wish.latest) {
+                    following.push_back(package.name);
+                }
+            }
+        }
+        if (stays) {
+            frozen.push_back(package);
         }
     }
-    return takes &&
-           std::none_of(wishes.unwanted.begin(), wishes.unwanted.end(),
-                        [&](const PackageWish& wish) { return wish.package.covers(update); });
+    for (const PackageWish& wish : wishes.unwanted) {
+        if (wish.package.version.empty()) {
+            frozen.push_back(wish.package);
+        }
+    }
+    if (!wishes.updates && following.empty()) {
+        return {};
+    }
+    return manager.upgrades(wishes.updates ? Words{} : following, frozen);
 }
 
 Transaction plan(PackageManager& manager, const PackageWishes& wishes, const Packages& installed) {
@@ -124,9 +152,15 @@ Transaction plan(PackageManager& manager, const PackageWishes& wishes, const Pac
             wish.latest = true;
         }
     }
-    for (const Package& update : follows_repositories(wishes) ? manager.upgrades() : Packages{}) {
-        if (takes_update(wishes, update) && find_in(installed, update) == nullptr &&
-            find_in(installed, {update.name}) != nullptr) {
+    for (const PackageWish& wish : wishes.unwanted) {
+        transaction.unwanted.push_back(wish.package);
+    }
+    for (const Package& update : updates_for(manager, wishes, installed)) {
+        if (std::none_of(transaction.unwanted.begin(), transaction.unwanted.end(),
+                         [&](const Package& one) { return one.covers(update); }) &&
+            std::none_of(
+                transaction.installs.begin(), transaction.installs.end(),
+                [&](const auto& one) { return any_version(one.wish.package).covers(update); })) {
             transaction.installs.push_back(
                 {{.package = update, .latest = true, .alongside = is_kernel_package(update.name)}});
         }
@@ -238,9 +272,13 @@ void carry_out(const PackageContext& context, PackageManager& manager, Transacti
     for (std::size_t index = target.announce(actual); const Entry& entry : actual) {
         target.settle(index++, entry.change, true);
     }
-    for (const auto& [wish, file] : transaction.installs) {
+    for (const PackageWish& wish : context.wishes.wanted) {
         if (went_well && find_in(after, wish.package) == nullptr) {
-            target.report.problem(wish.package.label() + " is still not installed");
+            target.report.problem(ConfigError{
+                wish.where,
+                wish.package.label() +
+                    " is not installed after the changes; does another package replace it?"}
+                                      .what());
         }
     }
 }
@@ -264,9 +302,7 @@ bool sync_packages(Target& target, const PackageWishes& wishes,
     if (!stamp_before.empty() && stamp_before == target.state.package_stamp) {
         return true;
     }
-    if (!is_rpm) {
-        refuse_rpm_options(wishes);
-    }
+    is_rpm ? require_releases(wishes) : refuse_rpm_options(wishes);
     // A real run works beside its state, so that the next one clears away what a killed one left.
     std::optional<ScratchFolder> scratch;
     const std::string work = state_path("work");

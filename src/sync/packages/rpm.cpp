@@ -38,14 +38,40 @@ class RpmManager : public PackageManager {
     }
 
     std::vector<Package> newest(const std::vector<Package>& packages) override {
-        Words names;
+        Words arguments{"--quiet", "repoquery", "--latest-limit=1", "--queryformat", query_format};
         for (const Package& package : packages) {
-            names.push_back(package.name);
+            arguments.push_back(package.name);
         }
-        return query(names);
+        std::vector<Package> found = parse_packages(context_.output_of(dnf(arguments)));
+        std::erase_if(found, [](const Package& one) { return one.arch == "src"; });
+        return found;
     }
 
-    std::vector<Package> upgrades() override { return query({"--upgrades"}); }
+    std::vector<Package> upgrades(const Words& names, const std::vector<Package>& frozen) override {
+        Words arguments{"--verbose", "--assumeno", "--nobest", "upgrade"};
+        for (const Package& package : frozen) {
+            arguments.push_back("--exclude=" + package.name);
+        }
+        arguments.insert(arguments.end(), names.begin(), names.end());
+        const ProcessResult result = context_.target.ask(dnf(arguments), context_.wishes.timeout);
+        if (!result.succeeded() && result.errors.find("Operation aborted") == std::string::npos) {
+            throw_failure("dnf", result);
+        }
+        // From lines such as "---> Package bash.x86_64 5.1-2 will be an upgrade".
+        std::vector<Package> found;
+        for (const std::string_view line : split(result.output, '\n')) {
+            if (const auto words = split_words(line);
+                line.starts_with("---> Package ") && words.size() > 4 &&
+                (line.ends_with(" an upgrade") || line.ends_with(" installed") ||
+                 line.ends_with(" obsoleting"))) {
+                const auto dot = words[2].rfind('.');
+                found.push_back({std::string{words[2].substr(0, dot)},
+                                 std::string{words[2].substr(dot + 1)},
+                                 std::string{without_epoch(words[3])}});
+            }
+        }
+        return found;
+    }
 
     [[nodiscard]] std::string file_name(const PackageWish& wish) const override {
         const Package& package = wish.package;
@@ -167,7 +193,7 @@ class RpmManager : public PackageManager {
                 std::chrono::ceil<std::chrono::seconds>(context_.wishes.source_timeout).count()));
     }
 
-    std::string dnf(const Words& arguments) {
+    Words dnf(const Words& arguments) {
         if (!has_repositories()) {
             throw Error{
                 "there is no repository: neither [Repositories] nor /etc/yum.repos.d names one"};
@@ -176,31 +202,23 @@ class RpmManager : public PackageManager {
         if (!exists(root)) {
             prepare_dnf(root);
         }
-        Words argv{"dnf", "--quiet", "--assumeyes", "--installroot=" + root,
-                   "--releasever=" + release_version()};
+        Words argv{"dnf", "--installroot=" + root, "--releasever=" + release_version()};
         argv.insert(argv.end(), arguments.begin(), arguments.end());
-        return context_.output_of(argv);
-    }
-
-    std::vector<Package> query(Words arguments) {
-        arguments.insert(arguments.begin(),
-                         {"repoquery", "--latest-limit=1", "--queryformat", query_format});
-        std::vector<Package> found = parse_packages(dnf(arguments));
-        std::erase_if(found, [](const Package& one) { return one.arch == "src"; });
-        return found;
+        return argv;
     }
 
     /// With a file for each package, and with the dependencies.
     Transaction completed(Transaction transaction) {
         const std::string folder = context_.work + "/downloads";
         make_folders(folder);
-        Words arguments{"install", "--downloadonly", "--allowerasing", "--destdir=" + folder};
+        Words arguments{"--quiet",        "--assumeyes",    "install",
+                        "--downloadonly", "--allowerasing", "--destdir=" + folder};
         for (const auto& [wish, file] : transaction.installs) {
             if (file.empty() || !wish.no_dependencies) {
                 arguments.push_back(file.empty() ? label_of(wish.package) : file);
             }
         }
-        dnf(arguments);
+        std::ignore = context_.output_of(dnf(arguments));
         for (const std::string& name : list_folder(folder)) {
             const std::string file = path_in(folder, name);
             const Package package = identify(file);
@@ -211,14 +229,9 @@ class RpmManager : public PackageManager {
                 own->file = own->file.empty() ? file : own->file;
                 continue;
             }
-            const bool alongside = is_kernel_package(package.name);
-            for (const Package& pinned : transaction.pinned) {
-                if (!alongside && pinned.name == package.name && pinned.arch == package.arch) {
-                    throw Error{fmt::format("the changes need {}, but the list has {}",
-                                            package.label(), pinned.label())};
-                }
-            }
-            transaction.installs.push_back({{.package = package, .alongside = alongside}, file});
+            transaction.admit(package);
+            transaction.installs.push_back(
+                {{.package = package, .alongside = is_kernel_package(package.name)}, file});
         }
         for (const auto& [wish, file] : transaction.installs) {
             if (file.empty()) {

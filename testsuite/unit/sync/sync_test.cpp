@@ -307,6 +307,17 @@ TEST(Lines, HoldAnyBytes) {
     EXPECT_EQ(fingerprint("nine byte"), 0x32bf179c990da7d3U);
 }
 
+TEST(Grub, KnowsKernelsAndTheirOrder) {
+    EXPECT_TRUE(is_newer_release("4.18.0-348.7.1.el8_5.x86_64", "4.18.0-348.el8.x86_64"));
+    EXPECT_TRUE(is_newer_release("6.1.0-10-amd64", "6.1.0-9-amd64"));
+    EXPECT_TRUE(is_newer_release("6.1.1-1", "6.1-9"));
+    EXPECT_FALSE(is_newer_release("6.01-1", "6.1-1"));
+    EXPECT_TRUE(is_kernel_package("kernel-rt-modules-extra"));
+    EXPECT_FALSE(is_kernel_package("kernel-mft"));
+    EXPECT_FALSE(heeds_saved_entry("set default=\"0\"\nset saved_entry=\"${prev_saved_entry}\""));
+    EXPECT_TRUE(heeds_saved_entry("   set default=\"${saved_entry}\""));
+}
+
 TEST(Grub, FindsTheEntryThatStaysWithAKernel) {
     const std::string menu = R"(function load {
 }
