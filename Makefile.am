@@ -58,6 +58,8 @@ include src/sandbox/local.mk
 include src/aprun/local.mk
 include src/rpm/local.mk
 include src/sync/local.mk
+include src/inventory/local.mk
+include src/provision/local.mk
 include src/cli/local.mk
 include src/plugins/local.mk
 include contribs/local.mk

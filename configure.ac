@@ -30,8 +30,10 @@ PKG_CHECK_MODULES([ZSTD], [libzstd >= 1.4])
 PKG_CHECK_MODULES([ZLIB], [zlib])
 PKG_CHECK_MODULES([PAM], [pam])
 PKG_CHECK_MODULES([PCRE], [libpcre2-8])
+PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.26])
+PKG_CHECK_MODULES([MICROHTTPD], [libmicrohttpd >= 0.9.73])
 PKG_CHECK_MODULES([RPM], [rpm >= 4.14], [have_rpm=yes],
-  [AC_MSG_WARN([librpm is missing, so cairn sync will not manage RPM packages])])
+  [AC_MSG_WARN([librpm is missing, so there is no cairn dist, and cairn sync manages no RPMs])])
 AM_CONDITIONAL([LIBRPM], [test "$have_rpm" = yes])
 PKG_CHECK_MODULES([LUA], [lua5.4], [], [PKG_CHECK_MODULES([LUA], [lua >= 5.4])])
 PKG_CHECK_MODULES([GTEST], [gtest_main gmock], [],
@@ -42,7 +44,8 @@ PKG_INSTALLDIR
 # The libraries' headers are not ours to warn about.
 LIBRARY_CPPFLAGS=$(echo " $FMT_CFLAGS $CLI11_CFLAGS $JSON_CFLAGS $XML_CFLAGS $HWLOC_CFLAGS" \
   "$MUNGE_CFLAGS $MARIADB_CFLAGS $CURL_CFLAGS $LUA_CFLAGS $ARCHIVE_CFLAGS $CRYPTO_CFLAGS" \
-  "$ZSTD_CFLAGS $ZLIB_CFLAGS $PAM_CFLAGS $TCL_CFLAGS $PCRE_CFLAGS $RPM_CFLAGS" | sed 's/ -I/ -isystem /g')
+  "$ZSTD_CFLAGS $ZLIB_CFLAGS $PAM_CFLAGS $TCL_CFLAGS $PCRE_CFLAGS $RPM_CFLAGS" \
+  "$SQLITE_CFLAGS $MICROHTTPD_CFLAGS" | sed 's/ -I/ -isystem /g')
 AC_SUBST([LIBRARY_CPPFLAGS])
 
 CAIRN_SLURM

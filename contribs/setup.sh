@@ -12,7 +12,7 @@ build_packages=(
     autoconf automake ccache dpkg-dev g++ libtool make pkg-config
     libarchive-dev libcli11-dev libcurl4-openssl-dev libfmt-dev libhwloc-dev libjson-c-dev
     liblua5.4-dev libmariadb-dev libmunge-dev libpam0g-dev libslurm-dev libssl-dev libxml2-dev
-    libpcre2-dev librpm-dev libzstd-dev tcl8.6-dev zlib1g-dev
+    libmicrohttpd-dev libpcre2-dev librpm-dev libsqlite3-dev libzstd-dev tcl8.6-dev zlib1g-dev
     busybox-static munge procps slurm-client slurm-wlm-basic-plugins slurmctld slurmd
     squashfs-tools
 )
@@ -26,6 +26,8 @@ test_packages=(
     acl apt-utils bzip2 gpg gpg-agent skopeo strace systemd umoci xz-utils zstd
     cmake csh fish ksh lmod r-base-core ruby tcsh zsh
     git grub-common
+    chromium curl dnsmasq-base graphviz ipmitool ipxe openipmi python3-prometheus-client
+    rsyslog snmp snmpd sqlite3
     clang-22 libclang-rt-22-dev
 )
 
@@ -69,7 +71,8 @@ apt_install_without_services() {
     fi
     printf '#!/bin/sh\nexit 101\n' >"$policy"
     chmod 755 "$policy"
-    for unit in ganglia-monitor munge slurmctld slurmd slurmdbd ssh; do
+    for unit in ganglia-monitor ipmievd munge nginx openipmi rsyslog slurmctld slurmd slurmdbd \
+        snmpd ssh; do
         [[ -e /lib/systemd/system/$unit.service ]] || units+=("$unit")
     done
     # One unreachable source need not matter; if it does, the installation says so.

@@ -19,11 +19,34 @@ dist_addon_files_DATA = etc/examples/scratch/files/etc/profile.d/scratch.sh
 
 # Not below libdir: systemd looks in lib, where libraries may lie in lib64.
 unitdir = $(prefix)/lib/systemd/system
-unit_DATA = etc/cairn-addons.service
-EXTRA_DIST += etc/cairn-addons.service.in
-CLEANFILES += etc/cairn-addons.service
-etc/cairn-addons.service: $(srcdir)/etc/cairn-addons.service.in Makefile
-	$(AM_V_GEN)$(MKDIR_P) etc && \
-	    sed 's|@bindir[@]|$(bindir)|' $(srcdir)/etc/cairn-addons.service.in >$@.new && mv $@.new $@
+unit_DATA = etc/cairn-addons.service etc/cairn-boot.service etc/cairn-dnsmasq.service \
+	etc/cairn-report.service etc/cairn-serve.service
+dist_unit_DATA = etc/cairn-report.timer
+EXTRA_DIST += $(unit_DATA:=.in)
+CLEANFILES += $(unit_DATA)
+$(unit_DATA): %: $(srcdir)/%.in Makefile
+	$(AM_V_GEN)$(MKDIR_P) etc && sed 's|@bindir[@]|$(bindir)|' $< >$@.new && mv $@.new $@
+
+snippetdir = $(pkgdatadir)/snippets
+dist_snippet_DATA = etc/snippets/agent.xml etc/snippets/begin.xml etc/snippets/end.xml \
+	etc/snippets/monitoring.xml etc/snippets/sync.xml
+roll_nodesdir = $(pkgdatadir)/examples/site/nodes
+dist_roll_nodes_DATA = etc/examples/site/nodes/compute.xml etc/examples/site/nodes/disk.xml \
+	etc/examples/site/nodes/system.xml
+roll_graphdir = $(pkgdatadir)/examples/site/graphs/default
+dist_roll_graph_DATA = etc/examples/site/graphs/default/site.xml
+netbootdir = $(pkgdatadir)/examples/netboot
+dist_netboot_DATA = etc/examples/netboot/netboot.recipe etc/examples/netboot/setup.sh
+
+monitoringdir = $(pkgdatadir)/monitoring
+dist_monitoring_DATA = etc/monitoring/head-gmond.conf etc/monitoring/head-rsyslog.conf
+monitoring_addondir = $(monitoringdir)/addon
+dist_monitoring_addon_DATA = etc/monitoring/addon/MANIFEST etc/monitoring/addon/post-install
+monitoring_gmonddir = $(monitoring_addondir)/files/etc/ganglia
+dist_monitoring_gmond_DATA = etc/monitoring/addon/files/etc/ganglia/gmond.conf
+monitoring_rsyslogdir = $(monitoring_addondir)/files/etc/rsyslog.d
+dist_monitoring_rsyslog_DATA = etc/monitoring/addon/files/etc/rsyslog.d/90-cairn.conf
+monitoring_snmpdir = $(monitoring_addondir)/files/etc/snmp
+dist_monitoring_snmp_DATA = etc/monitoring/addon/files/etc/snmp/snmpd.conf
 
 include etc/init/local.mk

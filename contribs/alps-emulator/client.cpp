@@ -7,7 +7,7 @@
 
 #include <cerrno>
 
-#include "alps-emulator/credential.hpp"
+#include "common/credential.hpp"
 
 namespace cairn::emulator {
 namespace {

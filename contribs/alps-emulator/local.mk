@@ -4,9 +4,8 @@ noinst_LTLIBRARIES += contribs/alps-emulator/libclient.la
 contribs_alps_emulator_libclient_la_SOURCES = \
 	contribs/alps-emulator/claim.cpp contribs/alps-emulator/claim.hpp \
 	contribs/alps-emulator/client.cpp contribs/alps-emulator/client.hpp \
-	contribs/alps-emulator/credential.cpp contribs/alps-emulator/credential.hpp \
 	contribs/alps-emulator/wire.cpp contribs/alps-emulator/wire.hpp
-contribs_alps_emulator_libclient_la_LIBADD = $(MUNGE_LIBS)
+contribs_alps_emulator_libclient_la_LIBADD = src/common/libcredential.la
 
 noinst_LTLIBRARIES += contribs/alps-emulator/libdaemon.la
 contribs_alps_emulator_libdaemon_la_SOURCES = \

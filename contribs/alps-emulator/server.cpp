@@ -18,7 +18,7 @@
 #include <list>
 #include <thread>
 
-#include "alps-emulator/credential.hpp"
+#include "common/credential.hpp"
 
 namespace cairn::emulator {
 namespace {
@@ -86,7 +86,7 @@ Caller identify(const Connection& connection, const Settings& settings, const De
     if (greeting.text() != wire_version) {
         throw Error{"this command and apsched are of different versions"};
     }
-    const Identity identity = verify_credential(greeting.text(), settings.munge_socket);
+    const Credential identity = verify_credential(greeting.text(), settings.munge_socket);
     if (identity.uid != connection.peer.uid) {
         throw Error{"permission denied: the credential is another user's"};
     }

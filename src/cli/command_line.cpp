@@ -85,6 +85,12 @@ Command& Command::option(const std::string& names, std::vector<std::string>& tar
     return *this;
 }
 
+Command& Command::words(const std::string& names, std::vector<std::string>& target,
+                        const std::string& value_name, const std::string& help) {
+    app_->add_option(names, target, help)->type_name(value_name);
+    return *this;
+}
+
 Command& Command::number(const std::string& names, std::optional<long>& target, long least,
                          long most, const std::string& help) {
     const auto store = [&target, names, least, most](const std::string& text) {

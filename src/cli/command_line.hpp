@@ -46,6 +46,9 @@ class Command {
     /// May be given several times, with one value each time.
     Command& option(const std::string& names, std::vector<std::string>& target,
                     const std::string& value_name, const std::string& help);
+    /// Takes all the words up to the next option, and may be given several times.
+    Command& words(const std::string& names, std::vector<std::string>& target,
+                   const std::string& value_name, const std::string& help);
     Command& number(const std::string& names, std::optional<long>& target, long least, long most,
                     const std::string& help);
     /// Makes the option declared last a required one.

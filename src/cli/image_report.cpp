@@ -4,11 +4,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <ctime>
 #include <memory>
 
 #include "cli/report.hpp"
+#include "common/local_time.hpp"
 #include "common/text.hpp"
 #include "image/diff.hpp"
 #include "image/packages.hpp"
@@ -37,31 +36,6 @@ std::string printable(std::string_view text) {
                                                                 : std::string{letter};
     }
     return result;
-}
-
-std::string local_time(std::time_t time) {
-    std::tm parts{};
-    std::array<char, 64> text{};
-    if (::localtime_r(&time, &parts) == nullptr) {
-        return std::to_string(time);
-    }
-    return {text.data(), std::strftime(text.data(), text.size(), "%F %R", &parts)};
-}
-
-void print_table(const std::vector<Row>& rows) {
-    std::vector<std::size_t> widths(rows.front().size());
-    for (const Row& row : rows) {
-        for (std::size_t i = 0; i < row.size(); ++i) {
-            widths[i] = std::max(widths[i], row[i].size());
-        }
-    }
-    for (const Row& row : rows) {
-        std::string line;
-        for (std::size_t i = 0; i < row.size(); ++i) {
-            line += fmt::format("{:<{}}  ", row[i], widths[i]);
-        }
-        fmt::print("{}\n", trim(line));
-    }
 }
 
 /// The tags that exist, by name.
@@ -302,14 +276,6 @@ void print_list(const ImageContext& context, const char* key, Json list,
     } else {
         print_table(rows);
     }
-}
-
-Json array_of(const std::vector<std::string>& texts) {
-    Json array = Json::array();
-    for (const std::string& text : texts) {
-        array.append(text);
-    }
-    return array;
 }
 
 void declare_report_commands(Command& image, ImageContext& context) {

@@ -3,15 +3,13 @@
 #pragma once
 
 #include "cli/image_context.hpp"
+#include "cli/printing.hpp"
 
 namespace cairn::cli {
-
-using Row = std::vector<std::string>;
 
 /// Prints `list` as the JSON member `key`, or else `rows` as a table whose first row is its head.
 void print_list(const ImageContext& context, const char* key, Json list,
                 const std::vector<Row>& rows);
-Json array_of(const std::vector<std::string>& texts);
 
 void declare_report_commands(Command& image, ImageContext& context);
 

@@ -2,7 +2,9 @@
 noinst_LTLIBRARIES += src/cli/libcli.la
 src_cli_libcli_la_SOURCES = \
 	src/cli/command_line.cpp src/cli/command_line.hpp \
-	src/cli/report.cpp src/cli/report.hpp
+	src/cli/printing.hpp \
+	src/cli/report.cpp src/cli/report.hpp \
+	src/cli/time_option.hpp
 
 # For programs that run with every job. Loading the C++ runtime and fmt takes over a millisecond,
 # which is more than most of their work.

@@ -10,7 +10,9 @@
 #include <thread>
 
 #include "cli/command_line.hpp"
+#include "cli/printing.hpp"
 #include "cli/report.hpp"
+#include "cli/time_option.hpp"
 #include "common/error.hpp"
 #include "common/installation.hpp"
 #include "common/json.hpp"
@@ -35,18 +37,6 @@ using Outcomes = std::vector<std::optional<rpm::Outcome>>;
 
 std::atomic<int> stop_signal = 0;
 
-Json json_text(std::string_view text) {
-    return text.empty() ? Json{} : Json{text};
-}
-
-Json json_list(const std::vector<std::string>& texts) {
-    Json list = Json::array();
-    for (const auto& text : texts) {
-        list.append(text);
-    }
-    return list;
-}
-
 std::string describe(const rpm::Build& build, const rpm::Outcome& outcome) {
     if (outcome.fault.empty()) {
         return fmt::format("{}: built {}\n", build.label(), join(outcome.rpms, " "));
@@ -60,13 +50,13 @@ void print_json(const std::vector<rpm::Build>& builds, const Outcomes& outcomes)
     for (std::size_t i = 0; i < builds.size(); ++i) {
         const rpm::Outcome outcome = outcomes[i].value_or(rpm::Outcome{});
         Json entry = Json::object();
-        entry.set("compiler", json_text(builds[i].compiler))
-            .set("mpi", json_text(builds[i].mpi))
-            .set("packages", json_list(builds[i].packages))
+        entry.set("compiler", cli::text_or_null(builds[i].compiler))
+            .set("mpi", cli::text_or_null(builds[i].mpi))
+            .set("packages", cli::array_of(builds[i].packages))
             .set("status", !outcomes[i] ? "planned" : (outcome.fault.empty() ? "built" : "failed"))
-            .set("rpms", json_list(outcome.rpms))
-            .set("log", json_text(outcome.log))
-            .set("error", json_text(outcome.fault));
+            .set("rpms", cli::array_of(outcome.rpms))
+            .set("log", cli::text_or_null(outcome.log))
+            .set("error", cli::text_or_null(outcome.fault));
         list.append(std::move(entry));
     }
     fmt::print("{}\n", Json::object().set("builds", std::move(list)).text());
@@ -114,14 +104,8 @@ void build_all(const rpm::Matrix& matrix, const Arguments& arguments, Outcomes& 
 }
 
 int run_matrix(Arguments& arguments) {
-    if (!arguments.timeout.empty()) {
-        const auto timeout = parse_duration(arguments.timeout);
-        if (!timeout || timeout->count() == 0) {
-            throw UsageError{
-                fmt::format("--timeout: {} is not a time such as 90m", quote(arguments.timeout))};
-        }
-        arguments.request.timeout = *timeout;
-    }
+    arguments.request.timeout =
+        cli::time_option("--timeout", arguments.timeout, arguments.request.timeout);
     const rpm::Matrix matrix{arguments.request, installation().data + "/rpm"};
     const auto& builds = matrix.builds();
     Outcomes outcomes(builds.size());
@@ -149,9 +133,9 @@ Json json_rows(const std::vector<rpm::Toolchain>& toolchains) {
     for (const auto& toolchain : toolchains) {
         Json row = Json::object();
         for (const auto& [key, value] : toolchain.fields()) {
-            row.set(key, json_text(value));
+            row.set(key, cli::text_or_null(value));
         }
-        rows.append(std::move(row.set("compilers", json_list(toolchain.compilers))));
+        rows.append(std::move(row.set("compilers", cli::array_of(toolchain.compilers))));
     }
     return rows;
 }
@@ -175,7 +159,7 @@ int show_table(const Arguments& arguments) {
         fmt::print("{}\n", Json::object()
                                .set("site", table.site)
                                .set("root", table.root)
-                               .set("module_init", json_text(table.module_init))
+                               .set("module_init", cli::text_or_null(table.module_init))
                                .set("compilers", json_rows(table.compilers))
                                .set("mpis", json_rows(table.mpis))
                                .text());

@@ -49,7 +49,8 @@ Words node_command(const SyncOptions& options) {
     }
     for (const auto& [name, is_given] :
          {std::pair{"--dry-run", options.dry_run}, std::pair{"--force", options.force},
-          std::pair{"--no-hook", options.no_hook}, std::pair{"--thorough", options.thorough}}) {
+          std::pair{"--no-hook", options.no_hook}, std::pair{"--no-block", options.no_block},
+          std::pair{"--thorough", options.thorough}}) {
         if (is_given) {
             argv.emplace_back(name);
         }

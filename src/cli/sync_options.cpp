@@ -48,6 +48,7 @@ void declare_sync_options(Command& command, SyncOptions& options) {
         .option("--reboot", options.reboot, "no|idle|drain",
                 "Ask Slurm for a reboot that is needed")
         .flag("--thorough", options.thorough, "Read every file, even if no write has touched it")
+        .flag("--no-block", options.no_block, "Do not wait for services to start or stop")
         .flag("--no-hook", options.no_hook, "Do not run update.CLUSTER")
         .flag("--force", options.force, "Sync even if /root/losf-noupdate exists")
         .flag("--exit-code", options.exit_code, "Exit with 3 if anything changes")
@@ -67,6 +68,7 @@ void refuse_options_of_sync(const SyncOptions& options, const std::string& subco
         {"--packages", !options.packages.empty()},
         {"--reboot", !options.reboot.empty()},
         {"--no-hook", options.no_hook},
+        {"--no-block", options.no_block},
         {"--thorough", options.thorough},
         {"--force", options.force && subcommand != "adopt"},
         {"--exit-code", options.exit_code},
@@ -82,15 +84,6 @@ void refuse_options_of_sync(const SyncOptions& options, const std::string& subco
             throw UsageError{fmt::format("{} does not go with {}", name, subcommand)};
         }
     }
-}
-
-sync::milliseconds time_option(const char* name, const std::string& text,
-                               sync::milliseconds otherwise) {
-    const auto time = text.empty() ? otherwise : parse_duration(text);
-    if (!time || (time->count() == 0 && std::string_view{name} != "--wait")) {
-        throw UsageError{fmt::format("{}: {} is not a time such as 30s", name, quote(text))};
-    }
-    return *time;
 }
 
 sync::Request request_from(const SyncOptions& options) {
@@ -114,6 +107,7 @@ sync::Request request_from(const SyncOptions& options) {
         choice_option("--reboot", options.reboot, {"no", "idle", "drain"}, request.reboot);
     request.runs_hook = !options.no_hook;
     request.force = options.force;
+    request.waits_for_services = !options.no_block;
     request.thorough = options.thorough;
     request.dry_run = options.dry_run;
     std::transform(options.only.begin(), options.only.end(), std::back_inserter(request.only),

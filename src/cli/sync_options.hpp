@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/command_line.hpp"
+#include "cli/time_option.hpp"
 #include "sync/request.hpp"
 
 namespace cairn::cli {
@@ -26,6 +27,7 @@ struct SyncOptions {
     bool dry_run = false;
     bool force = false;
     bool thorough = false;
+    bool no_block = false;
     bool exit_code = false;
     bool init = false;
     std::string cluster;
@@ -50,9 +52,5 @@ void declare_sync_options(Command& command, SyncOptions& options);
 void refuse_options_of_sync(const SyncOptions& options, const std::string& subcommand);
 
 sync::Request request_from(const SyncOptions& options);
-
-/// `otherwise` for an empty text. Throws a UsageError that names the option.
-sync::milliseconds time_option(const char* name, const std::string& text,
-                               sync::milliseconds otherwise);
 
 }  // namespace cairn::cli

@@ -111,9 +111,10 @@ Config Config::load(const std::string& path) {
 Config Config::parse(std::string_view text, const std::string& file) {
     Config config;
     config.file_ = file;
-    config.sections_ = parse_ini(text, file,
-                                 {.sections = {"alps", "check", "chos", "emulator", "image",
-                                               "modules", "placement", "sched", "sdb", "sync"}});
+    config.sections_ =
+        parse_ini(text, file,
+                  {.sections = {"alps", "check", "chos", "emulator", "image", "inventory",
+                                "modules", "placement", "sched", "sdb", "serve", "sync"}});
     return config;
 }
 

@@ -5,41 +5,13 @@
 
 #include <new>
 
+#include "common/encoding.hpp"
+
 namespace cairn {
 namespace {
 
-/// The length of the UTF-8 character that `text` starts with, or 0 if it starts with none.
-std::size_t character_length(std::string_view text) {
-    const auto byte = [&](std::size_t i) -> unsigned {
-        return i < text.size() ? static_cast<unsigned char>(text[i]) : 0;
-    };
-    const unsigned first = byte(0);
-    if (first < 0x80) {
-        return 1;
-    }
-    const unsigned pair = first << 8U | byte(1);
-    const bool overlong =
-        pair < 0xC280 || (pair >= 0xE000 && pair < 0xE0A0) || (pair >= 0xF000 && pair < 0xF090);
-    const bool surrogate = pair >= 0xEDA0 && pair < 0xEE00;
-    if (overlong || surrogate || pair >= 0xF490) {
-        return 0;
-    }
-    const std::size_t length = first < 0xE0 ? 2 : (first < 0xF0 ? 3 : 4);
-    for (std::size_t i = 1; i < length; ++i) {
-        if ((byte(i) & 0xC0U) != 0x80) {
-            return 0;
-        }
-    }
-    return length;
-}
-
 json_object* new_string(std::string_view text) {
-    std::string valid;
-    while (!text.empty()) {
-        const std::size_t length = character_length(text);
-        valid += length == 0 ? "\xEF\xBF\xBD" : text.substr(0, length);
-        text.remove_prefix(length == 0 ? 1 : length);
-    }
+    const std::string valid = as_utf8(text);
     return json_object_new_string_len(valid.data(), static_cast<int>(valid.size()));
 }
 

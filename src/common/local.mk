@@ -5,11 +5,14 @@ src_common_libcommon_la_SOURCES = \
 	src/common/channel.cpp src/common/channel.hpp \
 	src/common/config.cpp src/common/config.hpp \
 	src/common/deadline.hpp \
+	src/common/encoding.cpp src/common/encoding.hpp \
 	src/common/error.cpp src/common/error.hpp \
 	src/common/file.cpp src/common/file.hpp \
 	src/common/ini.cpp src/common/ini.hpp \
 	src/common/installation.cpp src/common/installation.hpp \
 	src/common/isolation.cpp src/common/isolation.hpp \
+	src/common/local_time.hpp \
+	src/common/lock.cpp src/common/lock.hpp \
 	src/common/node_ids.cpp src/common/node_ids.hpp \
 	src/common/paths.cpp src/common/paths.hpp \
 	src/common/process.cpp src/common/process.hpp \
@@ -20,8 +23,12 @@ src_common_libcommon_la_LIBADD = $(FMT_LIBS)
 
 # Apart, so that plugins do not bring json-c into Slurm's daemons.
 noinst_LTLIBRARIES += src/common/libjson.la
-src_common_libjson_la_SOURCES = src/common/json.cpp src/common/json.hpp
+src_common_libjson_la_SOURCES = src/common/json.cpp src/common/json.hpp src/common/json_reading.hpp
 src_common_libjson_la_LIBADD = $(JSON_LIBS)
+
+noinst_LTLIBRARIES += src/common/libcredential.la
+src_common_libcredential_la_SOURCES = src/common/credential.cpp src/common/credential.hpp
+src_common_libcredential_la_LIBADD = $(MUNGE_LIBS)
 
 noinst_LTLIBRARIES += src/common/libgzip.la
 src_common_libgzip_la_SOURCES = src/common/gzip.cpp src/common/gzip.hpp

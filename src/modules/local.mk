@@ -31,7 +31,7 @@ src_modules_libmodules_la_SOURCES = \
 	src/modules/report/spider.cpp src/modules/report/spider.hpp \
 	src/modules/session.cpp src/modules/session.hpp \
 	src/modules/shell.cpp src/modules/shell.hpp \
-	src/modules/state/encoding.cpp src/modules/state/encoding.hpp \
+	src/modules/state/sha1.cpp src/modules/state/sha1.hpp \
 	src/modules/state/environment.cpp src/modules/state/environment.hpp \
 	src/modules/state/names.cpp src/modules/state/names.hpp \
 	src/modules/state/path_list.cpp src/modules/state/path_list.hpp \

@@ -32,6 +32,7 @@ struct Request {
     /// no, idle or drain
     std::string reboot = "no";
     bool runs_hook = true;
+    bool waits_for_services = true;
     bool force = false;
     /// Compare every file byte by byte.
     bool thorough = false;

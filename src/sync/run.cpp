@@ -197,7 +197,8 @@ void run_sync(const Request& request, const BatchSystem& batch, Reporter& report
         target.state.compared = is_thorough ? now : target.state.compared;
         std::erase_if(target.state.baselines,
                       [&](const auto& one) { return !desired.paths.contains(one.first); });
-        report.attempt([&] { sync_services(target, desired.services); });
+        report.attempt(
+            [&] { sync_services(target, desired.services, request.waits_for_services); });
         if (request.runs_hook) {
             report.attempt([&] { run_hook(target, desired, may_change); });
         }

@@ -67,10 +67,13 @@ Words states_of(Target& target, const Words& names) {
     return states;
 }
 
-void switch_service(Target& target, const std::string& name, bool on) {
+void switch_service(Target& target, const std::string& name, bool on, bool waits) {
     const auto run = [&](const char* verb) {
-        const ProcessResult result = target.change_through(systemctl(target.tree, verb, {name}),
-                                                           action_timeout, "/etc/systemd");
+        Words argv = systemctl(target.tree, verb, {name});
+        if (!waits) {
+            argv.insert(argv.begin() + 1, "--no-block");
+        }
+        const ProcessResult result = target.change_through(argv, action_timeout, "/etc/systemd");
         if (!result.succeeded()) {
             throw_failure(fmt::format("systemctl {} {}", verb, name), result);
         }
@@ -90,7 +93,7 @@ void switch_service(Target& target, const std::string& name, bool on) {
 
 }  // namespace
 
-void sync_services(Target& target, const std::map<std::string, bool>& services) {
+void sync_services(Target& target, const std::map<std::string, bool>& services, bool waits) {
     Words names;
     for (const auto& [name, on] : services) {
         if (is_installed(target.tree, name)) {
@@ -109,7 +112,7 @@ void sync_services(Target& target, const std::map<std::string, bool>& services) 
         const bool on = services.at(name);
         if (on ? state == "disabled" || state == "enabled-runtime" || state.starts_with("linked")
                : state == "enabled") {
-            switch_service(target, name, on);
+            switch_service(target, name, on, waits);
         } else if (on && state.starts_with("masked")) {
             target.report.problem(
                 fmt::format("the service {} is masked; systemctl unmask frees it", name));

@@ -27,7 +27,7 @@ setup() { cd "$BATS_TEST_TMPDIR" || return; }
 
 @test "only src/plugins/slurm includes Slurm's internal headers, and no library its public ones" {
     cd "$top"
-    equal "$(grep -rlE '#include <src/' src contribs)" src/plugins/slurm/slurm.hpp
+    equal "$(grep -rlE '#include <src/' src contribs | xargs dirname | sort -u)" src/plugins/slurm
     run -0 grep -rlE '#include <slurm/' src contribs
     run -1 grep -vE '^src/(plugins|cli)/' <<<"$output"
 }

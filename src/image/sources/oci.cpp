@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "common/error.hpp"
+#include "common/json_reading.hpp"
 #include "common/text.hpp"
 
 namespace cairn::image {
@@ -18,22 +19,10 @@ constexpr std::size_t most_indexes = 8;
 constexpr std::size_t most_descriptors = 10'000;
 constexpr std::size_t most_layers = 1000;
 
-using Document = std::unique_ptr<json_object, int (*)(json_object*)>;
-
-/// json-c reads a missing member, or one of something that is no object, as null.
-json_object* member(json_object* object, const char* key) {
-    return json_object_object_get(object, key);
-}
-
-std::string text(json_object* object, const char* key) {
-    json_object* const value = member(object, key);
-    return json_object_is_type(value, json_type_string) != 0 ? json_object_get_string(value) : "";
-}
-
-Document parse(const Input& input, const std::string& name) {
+JsonDocument parse(const Input& input, const std::string& name) {
     const std::string bytes = read_text(input, largest_document, name);
     json_tokener_error failure = json_tokener_success;
-    Document document{json_tokener_parse_verbose(bytes.c_str(), &failure), json_object_put};
+    JsonDocument document{json_tokener_parse_verbose(bytes.c_str(), &failure), json_object_put};
     if (json_object_is_type(document.get(), json_type_object) == 0) {
         throw Error{fmt::format("{} is not a JSON object: {}", name,
                                 failure == json_tokener_success
@@ -43,25 +32,22 @@ Document parse(const Input& input, const std::string& name) {
     return document;
 }
 
-std::vector<json_object*> list(const Document& document, const char* key, const std::string& name) {
-    json_object* const array = member(document.get(), key);
-    if (json_object_get_int(member(document.get(), "schemaVersion")) != 2 ||
+std::vector<json_object*> list(const JsonDocument& document, const char* key,
+                               const std::string& name) {
+    json_object* const array = json_member(document.get(), key);
+    if (json_object_get_int(json_member(document.get(), "schemaVersion")) != 2 ||
         json_object_is_type(array, json_type_array) == 0) {
         throw Error{fmt::format("{} is not of schemaVersion 2 with a list of {}", name, key)};
     }
-    std::vector<json_object*> items(json_object_array_length(array));
-    for (std::size_t i = 0; i < items.size(); ++i) {
-        items[i] = json_object_array_get_idx(array, i);
-    }
-    return items;
+    return json_items(document.get(), key);
 }
 
 std::string platform_of(json_object* description) {
-    const std::string architecture = text(description, "architecture");
-    const std::string variant = text(description, "variant");
+    const std::string architecture = json_string(description, "architecture");
+    const std::string variant = json_string(description, "variant");
     return architecture.empty() ? ""
-                                : fmt::format("{}/{}{}{}", text(description, "os"), architecture,
-                                              variant.empty() ? "" : "/", variant);
+                                : fmt::format("{}/{}{}{}", json_string(description, "os"),
+                                              architecture, variant.empty() ? "" : "/", variant);
 }
 
 std::string own_platform() {
@@ -75,9 +61,9 @@ struct Descriptor {
     std::string digest;
     std::int64_t size = -1;
 
-    explicit Descriptor(json_object* object) : digest{text(object, "digest")} {
-        if (json_object_is_type(member(object, "size"), json_type_int) != 0) {
-            size = json_object_get_int64(member(object, "size"));
+    explicit Descriptor(json_object* object) : digest{json_string(object, "digest")} {
+        if (json_object_is_type(json_member(object, "size"), json_type_int) != 0) {
+            size = json_object_get_int64(json_member(object, "size"));
         }
     }
 };
@@ -97,7 +83,7 @@ class Layout {
     std::vector<Image> images() {
         const Slice mark = file("/oci-layout");
         const std::string version =
-            text(parse(mark.input(), mark.name).get(), "imageLayoutVersion");
+            json_string(parse(mark.input(), mark.name).get(), "imageLayoutVersion");
         if (!version.starts_with("1.")) {
             throw Error{
                 fmt::format("{}: cannot read layout version {}", mark.name, quote(version))};
@@ -113,15 +99,16 @@ class Layout {
         if (!image.platform.empty()) {
             return image.platform;
         }
-        return platform_of(load(Descriptor{member(load(image.manifest).get(), "config")}).get());
+        return platform_of(
+            load(Descriptor{json_member(load(image.manifest).get(), "config")}).get());
     }
 
     [[nodiscard]] std::vector<OciLayer> layers(const Image& image) const {
-        const Document manifest = load(image.manifest);
-        load(Descriptor{member(manifest.get(), "config")});
+        const JsonDocument manifest = load(image.manifest);
+        load(Descriptor{json_member(manifest.get(), "config")});
         std::vector<OciLayer> layers;
         for (json_object* layer : list(manifest, "layers", blob(image.manifest).blob.name)) {
-            const std::string type = text(layer, "mediaType");
+            const std::string type = json_string(layer, "mediaType");
             if (!type.ends_with(".tar") && !type.ends_with("gzip") && !type.ends_with("zstd")) {
                 throw Error{
                     fmt::format("{}: cannot unpack a layer of type {}", name_, quote(type))};
@@ -162,12 +149,12 @@ class Layout {
         return {found, *digest};
     }
 
-    Document load(const Descriptor& descriptor) const {
+    JsonDocument load(const Descriptor& descriptor) const {
         const auto [slice, digest] = blob(descriptor);
         return parse(verified(slice.input(), digest, slice.name), slice.name);
     }
 
-    void collect(const Document& index, const std::string& index_name, const Image* above,
+    void collect(const JsonDocument& index, const std::string& index_name, const Image* above,
                  std::size_t depth, std::vector<Image>& found) {
         for (json_object* item : list(index, "manifests", index_name)) {
             if (depth > most_indexes || ++descriptors_ > most_descriptors) {
@@ -176,7 +163,7 @@ class Layout {
                                 name_, most_indexes, most_descriptors)};
             }
             Image image{Descriptor{item}};
-            image.platform = platform_of(member(item, "platform"));
+            image.platform = platform_of(json_member(item, "platform"));
             if (above != nullptr) {
                 image.names = above->names;
                 image.label = above->label;
@@ -184,15 +171,16 @@ class Layout {
             image.names.push_back(image.manifest.digest);
             for (const char* key :
                  {"io.containerd.image.name", "org.opencontainers.image.ref.name"}) {
-                if (std::string given = text(member(item, "annotations"), key); !given.empty()) {
+                if (std::string given = json_string(json_member(item, "annotations"), key);
+                    !given.empty()) {
                     image.label = depth == 1 ? given : image.label;
                     image.names.push_back(std::move(given));
                 }
             }
-            const std::string type = text(item, "mediaType");
+            const std::string type = json_string(item, "mediaType");
             // Signatures and attestations stand among the images.
             const bool is_artifact =
-                image.platform == "unknown/unknown" || member(item, "artifactType") != nullptr;
+                image.platform == "unknown/unknown" || json_member(item, "artifactType") != nullptr;
             if (type == "application/vnd.oci.image.index.v1+json" ||
                 type == "application/vnd.docker.distribution.manifest.list.v2+json") {
                 collect(load(image.manifest), blob(image.manifest).blob.name, &image, depth + 1,

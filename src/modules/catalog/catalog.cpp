@@ -11,7 +11,7 @@
 #include "common/text.hpp"
 #include "modules/lua/data.hpp"
 #include "modules/session.hpp"
-#include "modules/state/encoding.hpp"
+#include "modules/state/sha1.hpp"
 
 namespace cairn::modules {
 namespace {

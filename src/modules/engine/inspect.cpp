@@ -5,7 +5,7 @@
 
 #include "modules/engine/effects.hpp"
 #include "modules/engine/script.hpp"
-#include "modules/state/encoding.hpp"
+#include "modules/state/sha1.hpp"
 
 namespace cairn::modules {
 namespace {

@@ -11,11 +11,11 @@
 #include <algorithm>
 #include <array>
 
+#include "common/encoding.hpp"
 #include "common/json.hpp"
 #include "common/text.hpp"
 #include "modules/lua/data.hpp"
 #include "modules/report/layout.hpp"
-#include "modules/state/encoding.hpp"
 #include "modules/state/table_format.hpp"
 
 namespace cairn::modules {

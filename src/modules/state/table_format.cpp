@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
+#include "common/encoding.hpp"
 #include "common/error.hpp"
 #include "common/text.hpp"
 #include "modules/lua/data.hpp"
-#include "modules/state/encoding.hpp"
 
 namespace cairn::modules {
 namespace {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "modules/state/value_stack.hpp"
 
+#include "common/encoding.hpp"
 #include "common/text.hpp"
-#include "modules/state/encoding.hpp"
 
 namespace cairn::modules {
 namespace {

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "common/encoding.hpp"
 #include "schedule/replay/plot.hpp"
 #include "schedule/replay/report.hpp"
 

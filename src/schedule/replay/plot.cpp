@@ -7,6 +7,8 @@
 #include <array>
 #include <cmath>
 
+#include "common/encoding.hpp"
+
 namespace cairn::schedule {
 namespace {
 
@@ -116,18 +118,6 @@ std::string_view colour_of(std::size_t series) {
     constexpr std::array colours{"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00",
                                  "#56b4e9", "#000000", "#f0e442", "#999999"};
     return colours[series % colours.size()];
-}
-
-std::string escape_markup(std::string_view text) {
-    std::string escaped;
-    for (const char letter : text) {
-        if (std::string_view{"&<>\"'"}.find(letter) != std::string_view::npos) {
-            escaped += fmt::format("&#{};", int{letter});
-        } else {
-            escaped += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
-        }
-    }
-    return escaped;
 }
 
 }  // namespace cairn::schedule

@@ -32,7 +32,4 @@ std::string bar_plot(const Plot& plot, const std::vector<std::string>& groups);
 /// That of the series at this place.
 std::string_view colour_of(std::size_t series);
 
-/// Users' text made fit for HTML and SVG.
-std::string escape_markup(std::string_view text);
-
 }  // namespace cairn::schedule

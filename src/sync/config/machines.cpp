@@ -11,6 +11,7 @@
 #include <map>
 #include <memory>
 
+#include "common/file.hpp"
 #include "common/paths.hpp"
 #include "common/text.hpp"
 
@@ -173,6 +174,30 @@ std::string own_directory(const LosfFile& machines, const Cluster& cluster,
     return chosen != nullptr ? chosen->value : cluster.first_of({"config_dir"});
 }
 
+/// The host's line in config.types, which the inventory writes.
+std::optional<ConfigEntry> listed_type(const std::string& top, std::string_view host) {
+    const std::string file = path_in(top, "config.types");
+    const std::string text = read_file_if_present(file).value_or("");
+    bool has_format = false;
+    for (int number = 0; const std::string_view whole : split_lines(text, file)) {
+        const std::string_view line = without_comment(whole);
+        ++number;
+        if (!has_format && !line.empty()) {
+            if (split_words(to_lower(line)) != std::vector<std::string_view>{"cairn-types", "1"}) {
+                throw ConfigError{{file, number}, "the file must start with `cairn-types 1`"};
+            }
+            has_format = true;
+        } else if (equal_ignoring_case(line.substr(0, line.find_first_of(" \t")), host)) {
+            const auto words = split_words(line);
+            if (words.size() != 2) {
+                throw ConfigError{{file, number}, "a line must have a host and its type"};
+            }
+            return ConfigEntry{std::string{host}, std::string{words[1]}, {file, number}};
+        }
+    }
+    return std::nullopt;
+}
+
 }  // namespace
 
 bool is_plain_name(std::string_view name) {
@@ -207,11 +232,12 @@ Identity identify(const LosfFile& machines, const HostQuery& query) {
         }
     }
     if (hits.empty()) {
-        throw ConfigError{{machines.file},
-                          fmt::format("{} matches no node type among {}",
-                                      query.type.empty() ? "the host " + query.name
-                                                         : "--type " + quote(query.type),
-                                      join(tried, ", "))};
+        throw ConfigError{
+            {machines.file},
+            fmt::format("{} matches no node type among {}",
+                        query.type.empty() ? "the host " + query.name
+                                           : query.type_origin + " " + quote(query.type),
+                        join(tried, ", "))};
     }
     if (hits.size() > 1) {
         throw ConfigError{hits[1].second->where,
@@ -246,7 +272,13 @@ Identity identify(const std::string& top, const HostQuery& query) {
             "{} is missing: the configuration is not mounted, or awaits `cairn sync --init`",
             file)};
     }
-    return identify(*machines, query);
+    const auto listed =
+        query.type.empty() ? listed_type(top, split(query.name, '.').front()) : std::nullopt;
+    return identify(
+        *machines,
+        listed ? HostQuery{query.name, listed->value, query.follows_config_dir,
+                           fmt::format("{}:{}: the type", listed->where.file, listed->where.line)}
+               : query);
 }
 
 }  // namespace cairn::sync

@@ -31,12 +31,14 @@ struct HostQuery {
     std::string type;
     /// Whether config_dir in config.machines counts.
     bool follows_config_dir = true;
+    /// For messages.
+    std::string type_origin = "--type";
 };
 
 /// Throws a ConfigError unless exactly one type of one cluster fits.
 Identity identify(const LosfFile& machines, const HostQuery& query);
 
-/// Reads TOP/config.machines.
+/// Reads TOP/config.machines, and TOP/config.types if it is there.
 Identity identify(const std::string& top, const HostQuery& query);
 
 /// Whether the text can be a cluster's or a type's name, and so a part of a file's.

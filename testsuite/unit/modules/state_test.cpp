@@ -7,10 +7,11 @@
 #include <thread>
 
 #include "../testing.hpp"
+#include "common/encoding.hpp"
 #include "common/file.hpp"
 #include "common/text.hpp"
 #include "modules/catalog/index.hpp"
-#include "modules/state/encoding.hpp"
+#include "modules/state/sha1.hpp"
 #include "modules/state/table_format.hpp"
 #include "modules/state/value_stack.hpp"
 

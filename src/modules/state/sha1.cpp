@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "modules/state/encoding.hpp"
+#include "modules/state/sha1.hpp"
 
 #include <array>
 #include <bit>
@@ -7,23 +7,6 @@
 
 namespace cairn::modules {
 namespace {
-
-constexpr std::string_view alphabet =
-    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-constexpr unsigned char skipped = 64;
-constexpr unsigned char invalid = 65;
-
-constexpr auto digit_values = [] {
-    std::array<unsigned char, 256> values{};
-    values.fill(invalid);
-    for (std::size_t digit = 0; digit < alphabet.size(); ++digit) {
-        values[static_cast<unsigned char>(alphabet[digit])] = static_cast<unsigned char>(digit);
-    }
-    for (const unsigned char blank : std::string_view{"= \t\r\n"}) {
-        values[blank] = skipped;
-    }
-    return values;
-}();
 
 /// One step of FIPS 180-4, section 6.1.2.
 void absorb(std::array<std::uint32_t, 5>& state, std::string_view block) {
@@ -51,45 +34,6 @@ void absorb(std::array<std::uint32_t, 5>& state, std::string_view block) {
 }
 
 }  // namespace
-
-std::string to_base64(std::string_view bytes) {
-    std::string text((bytes.size() + 2) / 3 * 4, '=');
-    std::size_t end = 0;
-    std::uint32_t bits = 0;
-    int held = 0;
-    for (const unsigned char byte : bytes) {
-        bits = bits << 8 | byte;
-        for (held += 8; held >= 6; held -= 6) {
-            text[end++] = alphabet[bits >> (held - 6) & 63];
-        }
-    }
-    if (held > 0) {
-        text[end] = alphabet[bits << (6 - held) & 63];
-    }
-    return text;
-}
-
-std::optional<std::string> from_base64(std::string_view text) {
-    std::string bytes;
-    bytes.reserve(text.size() * 3 / 4);
-    std::uint32_t bits = 0;
-    int held = 0;
-    for (const unsigned char letter : text) {
-        const unsigned char digit = digit_values[letter];
-        if (digit == invalid) {
-            return std::nullopt;
-        }
-        if (digit != skipped) {
-            bits = bits << 6 | digit;
-            held += 6;
-        }
-        if (held >= 8) {
-            held -= 8;
-            bytes += static_cast<char>(bits >> held);
-        }
-    }
-    return bytes;
-}
 
 std::string sha1_hex(std::string_view bytes) {
     std::string padded = std::string{bytes} + '\x80';

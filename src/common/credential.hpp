@@ -6,17 +6,18 @@
 
 #include <string>
 
-namespace cairn::emulator {
+namespace cairn {
 
-struct Identity {
+struct Credential {
     uid_t uid = 0;
     gid_t gid = 0;
+    std::string payload;
 };
 
 /// An empty `munge_socket` stands for munge's default.
-std::string make_credential(const std::string& munge_socket);
+std::string make_credential(const std::string& munge_socket, const std::string& payload = "");
 
 /// Throws an Error for a forged, expired or replayed credential.
-Identity verify_credential(const std::string& credential, const std::string& munge_socket);
+Credential verify_credential(const std::string& credential, const std::string& munge_socket);
 
-}  // namespace cairn::emulator
+}  // namespace cairn

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "alps-emulator/credential.hpp"
+#include "common/credential.hpp"
 
 #include <munge.h>
 
@@ -8,7 +8,7 @@
 
 #include "common/error.hpp"
 
-namespace cairn::emulator {
+namespace cairn {
 namespace {
 
 using Context = std::unique_ptr<munge_ctx, decltype(&munge_ctx_destroy)>;
@@ -33,22 +33,29 @@ Context context_for(const std::string& socket) {
 
 }  // namespace
 
-std::string make_credential(const std::string& munge_socket) {
+std::string make_credential(const std::string& munge_socket, const std::string& payload) {
     const Context context = context_for(munge_socket);
     char* raw = nullptr;
-    const munge_err_t status = munge_encode(&raw, context.get(), nullptr, 0);
+    const munge_err_t status =
+        munge_encode(&raw, context.get(), payload.data(), static_cast<int>(payload.size()));
     const std::unique_ptr<char, decltype(&std::free)> credential{raw, std::free};
     check(status, context);
     return credential.get();
 }
 
-Identity verify_credential(const std::string& credential, const std::string& munge_socket) {
+Credential verify_credential(const std::string& credential, const std::string& munge_socket) {
     const Context context = context_for(munge_socket);
-    Identity identity;
-    check(munge_decode(credential.c_str(), context.get(), nullptr, nullptr, &identity.uid,
-                       &identity.gid),
-          context);
-    return identity;
+    Credential found;
+    void* raw = nullptr;
+    int size = 0;
+    const munge_err_t status =
+        munge_decode(credential.c_str(), context.get(), &raw, &size, &found.uid, &found.gid);
+    const std::unique_ptr<void, decltype(&std::free)> payload{raw, std::free};
+    check(status, context);
+    if (raw != nullptr) {
+        found.payload.assign(static_cast<const char*>(raw), static_cast<std::size_t>(size));
+    }
+    return found;
 }
 
-}  // namespace cairn::emulator
+}  // namespace cairn
