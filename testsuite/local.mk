@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 EXTRA_DIST += testsuite/run testsuite/lint testsuite/lib testsuite/commands testsuite/cluster \
-	testsuite/bench testsuite/differential
+	testsuite/bench testsuite/differential testsuite/slow
 
 include testsuite/unit/aprun/local.mk
 include testsuite/unit/basil/local.mk
@@ -13,6 +13,7 @@ include testsuite/unit/image_sources/local.mk
 include testsuite/unit/module_jobs/local.mk
 include testsuite/unit/modules/local.mk
 include testsuite/unit/placement/local.mk
+include testsuite/unit/provision/local.mk
 include testsuite/unit/schedule/local.mk
 include testsuite/unit/sync/local.mk
 

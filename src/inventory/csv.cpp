@@ -4,6 +4,9 @@
 #include <iconv.h>
 
 #include <algorithm>
+#include <iomanip>
+#include <sstream>
+#include <utility>
 
 #include "common/encoding.hpp"
 #include "common/error.hpp"
@@ -101,12 +104,9 @@ std::vector<CsvRow> parse_csv(std::string_view text, char separator, const std::
 std::string format_csv_row(const Words& cells) {
     Words written;
     for (const std::string& cell : cells) {
-        std::string doubled;
-        for (const char letter : cell) {
-            doubled.append(letter == '"' ? 2 : 1, letter);
-        }
-        written.push_back(cell.find_first_of(",\"\n") == std::string::npos ? cell
-                                                                           : '"' + doubled + '"');
+        std::ostringstream quoted;
+        quoted << std::quoted(cell, '"', '"');
+        written.push_back(cell.find_first_of(",\"\n") == std::string::npos ? cell : quoted.str());
     }
     return join(written, ",") + '\n';
 }

@@ -133,7 +133,7 @@ std::set<std::string> Target::apply(std::vector<Edit> edits, const std::vector<C
     std::size_t index = announce(entries);
     for (const Edit& edit : ready) {
         report.step("writing", edit.path);
-        bool is_done = is_dry();
+        bool is_done = false;
         try {
             if (!is_dry() && edit.in_place) {
                 tree.set_attributes(edit.path, edit.before, edit.after);

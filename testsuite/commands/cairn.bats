@@ -38,7 +38,8 @@ documents() {
 }
 
 @test "every command has help with an example, and a man page with all its options" {
-    equal "$(commands | xargs)" "basil check image modules rpm sandbox sched sim sync topology"
+    equal "$(commands | xargs)" \
+        "agent basil check dist exec image kickstart modules node roll rpm sandbox sched serve sim status sync topology"
     for command in $(commands); do
         for subcommand in "" $(cairn --complete "$command" | grep -v '^-'); do
             run -0 cairn "$command" ${subcommand:+"$subcommand"} --help
@@ -73,6 +74,7 @@ documents() {
 @test "the example cairn.conf holds only keys that exist" {
     sed -E 's/^#([[a-z])/\1/' "$CAIRN_PREFIX/share/cairn/cairn.conf.example" >cairn.conf
     export CAIRN_CONF=cairn.conf
+    run -0 cairn serve --dry-run
     run -0 cairn check --lint --config "$CAIRN_PREFIX/share/cairn/nhc.conf.example"
     sed -i 's|= /usr/bin/apbasil|= /nonexistent/apbasil|' cairn.conf
     run -1 cairn basil engine

@@ -54,13 +54,12 @@ std::optional<PathRule> rule_of(const ConfigEntry& entry, std::string_view secti
 }
 
 /// A later rule of a higher level wins. A partial file wins over a whole one at any level.
-void join_rule(Rules& rules, const std::string& path, PathRule rule, bool may_override) {
-    const auto [place, is_new] = rules.try_emplace(path, std::move(rule));
+void join_rule(Rules& rules, const std::string& path, const PathRule& rule, bool may_override) {
+    const auto [place, is_new] = rules.try_emplace(path, rule);
     if (is_new) {
         return;
     }
     PathRule& known = place->second;
-    // NOLINTBEGIN(bugprone-use-after-move): try_emplace moves only what it inserts.
     const bool is_credential = known.is_credential || rule.is_credential;
     if (known.has_text() && rule.has_text()) {
         known.kind = rule.kind == Kind::partial ? rule.kind : known.kind;
@@ -70,7 +69,6 @@ void join_rule(Rules& rules, const std::string& path, PathRule rule, bool may_ov
         throw ConfigError{rule.where,
                           fmt::format("this contradicts line {} about {}", known.where.line, path)};
     }
-    // NOLINTEND(bugprone-use-after-move)
     known.is_credential = is_credential;
 }
 

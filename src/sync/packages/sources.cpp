@@ -25,7 +25,7 @@ ProcessResult run_fetch(Target& target, milliseconds timeout, const std::string&
 
 std::string Sources::fetch(const PackageWish& wish) {
     const std::string name = manager_.file_name(wish);
-    const std::string copy = path_in(context_.work, name);
+    std::string copy = path_in(context_.work, name);
     const milliseconds timeout = context_.wishes.source_timeout;
     Words faults;
     Words tried;

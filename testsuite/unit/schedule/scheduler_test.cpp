@@ -371,7 +371,7 @@ TEST(Scheduler, GuaranteesAStartBeforeOneThatWaitsForALicence) {
     cluster.pass();
     // Without a guarantee, one of these would always have a node.
     for (int round = 1; round < 30; ++round) {
-        cluster.run_until(monday + round * 30 * minute);
+        cluster.run_until(monday + 30 * minute * round);
         cluster.submit({});
     }
     EXPECT_EQ(wide.start, monday + hour);

@@ -4,8 +4,8 @@
 
 #include <filesystem>
 #include <fstream>
-#include <random>
 
+#include "../chooser.hpp"
 #include "../testing.hpp"
 #include "common/paths.hpp"
 #include "common/text.hpp"
@@ -21,23 +21,6 @@ namespace {
 using namespace sync;
 using ::testing::HasSubstr;
 namespace fs = std::filesystem;
-
-class Chooser {
-  public:
-    explicit Chooser(unsigned seed) : engine_{seed} {}
-    std::size_t below(std::size_t count) { return engine_() % count; }
-    std::string one_of(const Words& choices) { return choices[below(choices.size())]; }
-    std::string text_of(const Words& pieces, std::size_t most) {
-        std::string text;
-        for (std::size_t count = below(most + 1); count > 0; --count) {
-            text += one_of(pieces);
-        }
-        return text;
-    }
-
-  private:
-    std::mt19937 engine_;
-};
 
 const std::string begin_marker = "#----------begin-sync-losf-\n";
 const std::string end_marker = "#------------end-sync-losf-\n";
