@@ -137,13 +137,16 @@ find_slurm_source() {
     fi
 }
 
-# make_debian_root SUITE DIR: a small Debian from the mirror that this machine's apt uses.
-make_debian_root() {
-    local mirror
+# The mirror that this machine's apt uses.
+debian_mirror() {
     # shellcheck disable=SC2016  # These are apt's variables.
-    mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' 'Created-By: Packages' \
-        'Component: main' "Release: $(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)" | head -n 1)
-    unshare --mount --pid --fork --kill-child timeout 600 debootstrap --variant=minbase "$1" "$2" "$mirror"
+    apt-get indextargets --no-release-info --format '$(REPO_URI)' 'Created-By: Packages' \
+        'Component: main' "Release: $(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)" | head -n 1
+}
+
+# make_debian_root SUITE DIR: a small Debian from that mirror.
+make_debian_root() {
+    unshare --mount --pid --fork --kill-child timeout 600 debootstrap --variant=minbase "$1" "$2" "$(debian_mirror)"
 }
 
 # configure_in FOLDER ARG...: configures build/FOLDER unless it is configured in just that way.

@@ -8,7 +8,7 @@ load ../lib/kickstart
 setup() {
     cd "$BATS_TEST_TMPDIR" || return
     export CAIRN_CONF=$PWD/cairn.conf
-    printf '[inventory]\nfolder = %s/site\n' "$PWD" >cairn.conf
+    printf '[inventory]\nfolder = %s/site\ndnsmasq_pid = %s/pid\n' "$PWD" "$PWD" >cairn.conf
 }
 
 ks() { cairn kickstart --roll a --appliance compute "$@"; }
@@ -152,7 +152,7 @@ END
     has "compute.xml:2: <eval> timed out"
     node_file a/compute '<post><eval>echo broken >&amp;2; exit 4</eval></post>'
     run -1 ks --allow-eval
-    has "status 4: broken"
+    has 'status 4: "broken"'
 }
 
 @test "files come out as written, whatever they and the attributes hold" {
@@ -216,6 +216,7 @@ part / --size 4096||%packages --ignoremissing|@Base|kept|-gone|%end|"
     old_directives
     ks >old.ks
     validate old.ks
+    printf 'network = 10.1.0.0/24\nhead = 10.1.0.1\n' >>cairn.conf
     cairn node add n1 --attr 'root_key=ssh-ed25519 AAAA me' --attr 'snippets=agent, sync monitoring' --attr sync_dir=/admin
     cairn kickstart --roll "$CAIRN_PREFIX/share/cairn/examples/site" --node n1 >n1.ks
     validate n1.ks

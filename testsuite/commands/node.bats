@@ -56,7 +56,7 @@ add 10m|must start with a letter
 add default|cannot be a node's name
 add n2 --boot floppy|disk, install or image
 set n1 --rank -1|not a whole number
-set n1 --unset rnak|did you mean "rank"
+set n1 --unset hardwear|did you mean "hardware"
 set n1|what to set
 remove n1,n7|has no node "n7"
 END

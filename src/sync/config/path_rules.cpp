@@ -85,7 +85,7 @@ Rules read_contents(const Sections& sections) {
                     throw ConfigError{entry.where, "/ cannot be replaced"};
                 }
                 if (auto rule = rule_of(entry, name)) {
-                    join_rule(is_own ? own : general, path, std::move(*rule), false);
+                    join_rule(is_own ? own : general, path, *rule, false);
                 } else if (is_own) {
                     declined.emplace_back(path, name == "SoftLinks");
                 }
@@ -102,7 +102,7 @@ Rules read_contents(const Sections& sections) {
         }
     }
     for (auto& [path, rule] : own) {
-        join_rule(general, path, std::move(rule), true);
+        join_rule(general, path, rule, true);
     }
     return general;
 }

@@ -238,9 +238,8 @@ class Planner {
         const bool is_there = now.type == Type::file;
         Item after = is_there ? Item{Type::file, now.mode, now.owner, now.group}
                               : Item{Type::file, 0644, self_, own_group_};
-        if (rule.kind == Kind::whole && rule.reference && rule.is_credential) {
-            after.mode = 0600;
-        } else if (rule.kind == Kind::whole && rule.reference && (desired_.mirrors || !is_there)) {
+        const bool is_copy = rule.kind == Kind::whole && rule.reference;
+        if (is_copy && !rule.is_credential && (desired_.mirrors || !is_there)) {
             after.mode = rule.reference->mode;
             if (self_ == 0 && desired_.mirrors) {
                 after.owner = rule.reference->owner;
@@ -250,7 +249,7 @@ class Planner {
             if ((after.mode & 07) != 0 && is_known_secret(path)) {
                 after.mode &= is_there && now.group == after.group ? 0700 | (now.mode & 070) : 0700;
             }
-        } else if (!is_there && is_known_secret(path)) {
+        } else if ((is_copy && rule.is_credential) || (!is_there && is_known_secret(path))) {
             after.mode = 0600;
         }
         apply_stated(rule, now, after);
