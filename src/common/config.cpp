@@ -88,7 +88,11 @@ std::string Config::default_path() {
         return own;
     }
     if (const char* slurm = std::getenv("SLURM_CONF"); slurm != nullptr && *slurm != '\0') {
-        return parent_folder(slurm) + "/cairn.conf";
+        // Without a slurm.conf of its own, slurmd names the copy that it fetched.
+        if (const std::string folder = parent_folder(slurm);
+            !folder.ends_with("/conf-cache") && folder != "/run/slurm/conf") {
+            return folder + "/cairn.conf";
+        }
     }
     return installation().slurm_config + "/cairn.conf";
 }

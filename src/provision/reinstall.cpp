@@ -23,7 +23,8 @@ constexpr std::size_t cycles_at_once = 32;
 
 void power_cycle(const inventory::Settings& settings, const Node& node,
                  const inventory::Attributes& attributes) {
-    const auto ipmitool = [&](const Words& command) {
+    // Its status can be 0 after a refusal, so its words count too.
+    const auto ipmitool = [&](const Words& command, std::string_view expected) {
         Words argv{"ipmitool",
                    "-I",
                    "lanplus",
@@ -39,8 +40,7 @@ void power_cycle(const inventory::Settings& settings, const Node& node,
         }
         argv.insert(argv.end(), command.begin(), command.end());
         const ProcessResult result = run_process({.argv = argv, .timeout = 1min});
-        // It can end with 0 after a boot device that was refused.
-        if (!result.succeeded() || result.errors.find(" failed") != std::string::npos) {
+        if (!result.succeeded() || result.output.find(expected) == std::string::npos) {
             throw Error{fmt::format("ipmitool {} {}", join(command, " "), result.describe())};
         }
         return result.output;
@@ -49,9 +49,9 @@ void power_cycle(const inventory::Settings& settings, const Node& node,
     if (to_lower(inventory::attribute_or(attributes, "firmware", node.state.firmware)) == "uefi") {
         device.emplace_back("options=efiboot");
     }
-    ipmitool(device);
-    const bool is_off = trim(ipmitool({"chassis", "power", "status"})).ends_with("off");
-    ipmitool({"chassis", "power", is_off ? "on" : "cycle"});
+    ipmitool(device, "Set Boot Device to pxe");
+    const bool is_off = trim(ipmitool({"chassis", "power", "status"}, "Power is")).ends_with("off");
+    ipmitool({"chassis", "power", is_off ? "on" : "cycle"}, "Chassis Power Control");
 }
 
 void require_bootable(const inventory::Settings& settings, const Node& node, bool uses_power) {

@@ -37,7 +37,7 @@ switch_on() {
 make_site() {
     local files=addon-site/files box=$CAIRN_SANDBOX
     mkdir -p $files/{etc/slurm,admin/const_files/Bar/compute} store
-    install -D -m 400 "$box/munge/key" $files/etc/munge/munge.key
+    install -D -m 400 "$box/munge.key" $files/etc/munge/munge.key
     printf '[check]\nconfig = /etc/nhc.conf\n[sync]\nconfig_dir = /admin\n' >$files/etc/slurm/cairn.conf
     echo '* || check_file_contents /etc/motd Synced' >$files/etc/nhc.conf
     printf '[Cluster-Names]\nclusters = Bar\n[Bar]\ndomainname = *\ncompute = compute\n' >$files/admin/config.machines
