@@ -23,6 +23,7 @@ dist_man_MANS =
 dist_doc_DATA =
 dist_pkgdata_DATA =
 check_PROGRAMS =
+EXTRA_PROGRAMS =
 BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = .ci/run .clang-format .clang-tidy .shellcheckrc

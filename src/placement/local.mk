@@ -22,7 +22,7 @@ cairn_topology_SOURCES = src/cli/topology.cpp src/cli/topology_slurm.cpp src/cli
 cairn_topology_LDADD = src/cli/libcli.la src/common/libjson.la $(PLACEMENT_LIBS)
 
 # Built only for testsuite/bench/placement.
-EXTRA_PROGRAMS = placement-time
+EXTRA_PROGRAMS += placement-time
 CLEANFILES += placement-time
 placement_time_SOURCES = testsuite/bench/placement_time.cpp
 placement_time_LDADD = $(PLACEMENT_LIBS)

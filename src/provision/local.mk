@@ -64,3 +64,8 @@ pkglibexec_PROGRAMS += cairn-dist
 cairn_dist_SOURCES = src/cli/dist.cpp src/provision/distribution.cpp src/provision/distribution.hpp
 cairn_dist_LDADD = src/cli/libcli.la src/common/libgzip.la $(PROVISION_LIBS) $(RPM_LIBS)
 endif
+
+EXTRA_PROGRAMS += boot-storm
+CLEANFILES += boot-storm
+boot_storm_SOURCES = testsuite/bench/boot_storm.cpp
+boot_storm_LDADD = src/common/libcommon.la

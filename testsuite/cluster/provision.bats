@@ -351,7 +351,8 @@ for family in read(sys.stdin.read()):
     background head-gmond gmond -f -c "$shipped/head-gmond.conf"
     eventually inside sh -c 'ss -Hln | grep -c -e :514 -e :8649 | grep -qx 3'
     background rsyslog nsenter --net=n1.net rsyslogd -n -iNONE -f "$PWD/node.conf"
-    background gmond nsenter --net=n1.net gmond -f -c "$files/ganglia/gmond.conf"
+    sed "s|/usr/lib64/ganglia|$(echo /usr/lib/*/ganglia)|" "$files/ganglia/gmond.conf" >gmond.conf
+    background gmond nsenter --net=n1.net gmond -f -c gmond.conf
     export SNMP_PERSISTENT_DIR=$PWD/snmp MIBS=
     background snmpd nsenter --net=n1.net snmpd -f -Lo -C -c "$files/snmp/snmpd.conf"
     eventually inside logger --socket-errors=on -u "$PWD/log" "hello from a node"

@@ -50,6 +50,7 @@ make_site() {
 mkdir -p $box/spool $box/log $(dirname "$(munge_socket)")
 ln -s /run/munge/munge.socket.2 $(munge_socket)
 echo 10.1.0.1 login >>/etc/hosts
+sed -i 's/cairn-head/&:$(sed -n 's/^SlurmctldPort=//p' "$box/slurm.conf")/' /etc/default/slurmd
 END
     inside cairn image addon pack addon-site
     inside cairn image addon pack "$CAIRN_PREFIX/share/cairn/monitoring/addon"
@@ -79,9 +80,9 @@ from_nothing_to_a_job() {
     patience=200 eventually prints idle node_state compute-0-0
     equal "$(field compute-0-0 health) $(field compute-0-0 drift) $(field compute-0-0 hardware.threads)" "healthy 0 2"
 
-    run -0 srun -w compute-0-0 --chdir / sh -c 'hostname; cat /etc/motd; systemctl is-active snmpd cairn-report.timer
-        getent hosts cairn-head; [ -d /sys/firmware/efi ] && echo uefi || echo bios; logger -t test done'
-    equal "$(xargs <<<"$output")" "compute-0-0 Synced active active 10.1.0.1 cairn-head.cluster $1"
+    run -0 srun -w compute-0-0 --chdir / sh -c 'hostname; cat /etc/motd; systemctl is-active ssh snmpd ganglia-monitor cairn-report.timer
+        getent hosts cairn-head; [ -d /sys/firmware/efi ] && echo uefi || echo bios'
+    equal "$(xargs <<<"$output")" "compute-0-0 Synced active active active active 10.1.0.1 cairn-head.cluster $1"
     # The prolog found the node's cairn.conf, though slurm.conf came from the head.
     srun -w compute-0-0 --chdir / sh -c 'echo edited >/etc/motd'
     equal "$(srun -w compute-0-0 --chdir / cat /etc/motd)" Synced

@@ -34,8 +34,13 @@ END
 
 echo 'SLURMD_OPTIONS="--conf-server cairn-head"' >/etc/default/slurmd
 # Debian's unit asks for a slurm.conf, which a node that fetches its configuration has not.
-mkdir -p /etc/systemd/system/slurmd.service.d
-printf '[Unit]\nConditionPathExists=\n' >/etc/systemd/system/slurmd.service.d/configless.conf
+# It tries again, since a new node is not in slurm.conf until it has passed its checks.
+mkdir -p /etc/systemd/system/slurmd.service.d /etc/systemd/system/ssh.service.d
+printf '[Unit]\nConditionPathExists=\n[Service]\nRestart=on-failure\nRestartSec=30\n' \
+    >/etc/systemd/system/slurmd.service.d/configless.conf
+# Host keys that last come from an add-on.
+printf '[Service]\nExecStartPre=\nExecStartPre=/usr/bin/ssh-keygen -A\n' \
+    >/etc/systemd/system/ssh.service.d/keys.conf
 
 ln -s "$prefix"/lib/systemd/system/cairn-* /lib/systemd/system/
 systemctl enable systemd-networkd name-servers cairn-boot cairn-report munge slurmd
