@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // cairn serve: the head's HTTP server, until SIGTERM or SIGINT.
 #include <fmt/core.h>
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <csignal>
@@ -52,6 +53,10 @@ int serve(const Words& addresses, bool dry_run) {
         return 0;
     }
     raise_file_limit();
+    // Else the memory for each kickstart comes from the kernel anew, which takes longer than
+    // making it does.
+    ::mallopt(M_MMAP_THRESHOLD, 4 << 20);
+    ::mallopt(M_TRIM_THRESHOLD, 16 << 20);
     std::signal(SIGPIPE, SIG_IGN);
     sigset_t stops;
     sigemptyset(&stops);

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 
 namespace cairn {
 namespace {
@@ -93,13 +94,21 @@ std::optional<std::string> from_base64(std::string_view text) {
 }
 
 bool is_utf8(std::string_view bytes) {
-    while (const std::size_t length = bytes.empty() ? 0 : character_length(bytes)) {
-        bytes.remove_prefix(length);
+    for (std::size_t length = 1; length > 0 && !bytes.empty(); bytes.remove_prefix(length)) {
+        // Most text is ASCII, which is told eight bytes at a time.
+        std::uint64_t word = 0x80;
+        if (bytes.size() >= sizeof word) {
+            std::memcpy(&word, bytes.data(), sizeof word);
+        }
+        length = (word & 0x8080808080808080) == 0 ? sizeof word : character_length(bytes);
     }
     return bytes.empty();
 }
 
 std::string as_utf8(std::string_view bytes) {
+    if (is_utf8(bytes)) {
+        return std::string{bytes};
+    }
     std::string valid;
     while (!bytes.empty()) {
         const std::size_t length = character_length(bytes);

@@ -46,6 +46,12 @@ Value value_of_attribute(const std::string& text) {
     return number ? Value{*number} : Value{text};
 }
 
+bool is_listed(std::string_view value, std::string_view list) {
+    return !value.empty() && std::ranges::any_of(split(list, ','), [&](std::string_view item) {
+        return equal_ignoring_case(trim(item), value);
+    });
+}
+
 bool is_word_letter(unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == '_' || letter == '.';
 }
@@ -54,7 +60,7 @@ bool is_word_letter(unsigned char letter) {
 class Reader {
   public:
     Reader(std::string_view text, const Attributes& attributes)
-        : rest_{trim(text)}, attributes_{attributes} {}
+        : rest_{trim(text)}, token_{scan()}, attributes_{attributes} {}
 
     bool whole() {
         const Value value = either();
@@ -71,7 +77,7 @@ class Reader {
     }
 
     /// A word, a string with its quotes, or an operator.
-    [[nodiscard]] std::string_view peek() const {
+    [[nodiscard]] std::string_view scan() const {
         if (rest_.starts_with('\'') || rest_.starts_with('"')) {
             const auto end = rest_.find(rest_.front(), 1);
             if (end == std::string_view::npos || rest_.find('\\') < end) {
@@ -89,9 +95,12 @@ class Reader {
     }
 
     bool take(std::string_view token) {
-        const bool is_next = peek() == token;
-        rest_ = is_next ? trim(rest_.substr(token.size())) : rest_;
-        return is_next;
+        if (token_ != token) {
+            return false;
+        }
+        rest_ = trim(rest_.substr(token.size()));
+        token_ = scan();
+        return true;
     }
 
     void expect(std::string_view token) {
@@ -130,14 +139,14 @@ class Reader {
     /// `a < b < c` is `a < b and b < c`.
     Value comparison() {
         Value left = operand();
-        if (const bool is_negated = take("not"); is_negated || peek() == "in") {
+        if (const bool is_negated = take("not"); is_negated || token_ == "in") {
             expect("in");
             return truth_value(is_among(left) != is_negated);
         }
         std::optional<bool> holds;
         static const std::set<std::string_view> operators{"==", "!=", "<>", "<",
                                                           "<=", ">",  ">=", "is"};
-        for (std::string_view sign = peek(); operators.contains(sign); sign = peek()) {
+        for (std::string_view sign = token_; operators.contains(sign); sign = token_) {
             take(sign);
             sign = sign != "is" ? sign : take("not") ? "!=" : "==";
             const Value right = operand();
@@ -161,7 +170,7 @@ class Reader {
         bool is_found = false;
         while (!take(closing)) {
             is_found = either() == wanted || is_found;
-            if (peek() != closing) {
+            if (token_ != closing) {
                 expect(",");
             }
         }
@@ -175,7 +184,7 @@ class Reader {
             return value;
         }
         const double sign = take("-") ? -1 : 1;
-        const std::string_view token = peek();
+        const std::string_view token = token_;
         static const std::set<std::string_view> keywords{"and", "or", "not", "is", "in"};
         Value value;
         if (const auto number = number_in(token)) {
@@ -197,6 +206,8 @@ class Reader {
     }
 
     std::string_view rest_;
+    /// The start of the rest.
+    std::string_view token_;
     const Attributes& attributes_;
     int depth_ = 0;
 };
@@ -208,30 +219,24 @@ bool evaluate_condition(std::string_view expression, const Attributes& attribute
 }
 
 bool passes(const Element& element, const Attributes& attributes) {
-    const auto written = [&](const char* key) {
-        return fill_entities(element.attribute(key), [&](const std::string& name, int) {
-            return inventory::attribute_or(attributes, name);
-        });
-    };
-    for (const char* const key : {"arch", "os", "release"}) {
-        const std::string list = written(key);
-        if (list.empty()) {
-            continue;
+    return std::ranges::all_of(element.attributes, [&](const auto& entry) {
+        const std::string_view key = entry.first;
+        if (key != "cond" && key != "os" && key != "arch" && key != "release") {
+            return true;
         }
-        const auto items = split(list, ',');
-        const std::string value = inventory::attribute_or(attributes, key);
-        if (std::none_of(items.begin(), items.end(), [&](std::string_view item) {
-                return !value.empty() && equal_ignoring_case(trim(item), value);
-            })) {
-            return false;
+        const std::string written =
+            fill_entities(trim(entry.second), [&](const std::string& name, int) {
+                return inventory::attribute_or(attributes, name);
+            });
+        try {
+            return written.empty() ||
+                   (key == "cond"
+                        ? evaluate_condition(written, attributes)
+                        : is_listed(inventory::attribute_or(attributes, entry.first), written));
+        } catch (const UsageError& error) {
+            element.refuse(fmt::format("cond={}: {}", quote(written), error.what()));
         }
-    }
-    const std::string expression = written("cond");
-    try {
-        return expression.empty() || evaluate_condition(expression, attributes);
-    } catch (const UsageError& error) {
-        element.refuse(fmt::format("cond={}: {}", quote(expression), error.what()));
-    }
+    });
 }
 
 std::string conditions_of(const Element& element) {

@@ -124,10 +124,19 @@ void Element::refuse(std::string_view cause) const {
 
 void Element::allow_only(std::string_view known) const {
     for (const auto& entry : attributes) {
-        const auto words = split_words(known);
-        if (std::find(words.begin(), words.end(), entry.first) == words.end()) {
-            refuse("unknown attribute " + quote(entry.first) +
-                   did_you_mean(entry.first, {words.begin(), words.end()}));
+        const std::string& key = entry.first;
+        const auto is_whole_word = [&](std::size_t at) {
+            return (at == 0 || known[at - 1] == ' ') &&
+                   (at + key.size() == known.size() || known[at + key.size()] == ' ');
+        };
+        auto at = known.find(key);
+        while (at != std::string_view::npos && !is_whole_word(at)) {
+            at = known.find(key, at + 1);
+        }
+        if (at == std::string_view::npos) {
+            const auto words = split_words(known);
+            refuse("unknown attribute " + quote(key) +
+                   did_you_mean(key, {words.begin(), words.end()}));
         }
     }
 }
@@ -173,6 +182,7 @@ Element parse_fragment(std::string_view bytes, const std::string& file) {
 std::string fill_entities(std::string_view text,
                           const std::function<std::string(const std::string&, int)>& value_of) {
     std::string filled;
+    filled.reserve(text.size());
     for (auto start = text.find(mark_start); start != std::string_view::npos;
          start = text.find(mark_start)) {
         const auto end = text.find(mark_end, start);
