@@ -67,8 +67,7 @@ int serve(const Words& addresses, bool dry_run) {
     Service service{settings, cli::fold_hosts, log_lines};
     std::list<HttpServer> servers;
     for (const Endpoint& endpoint : settings.listen) {
-        servers.emplace_back(endpoint,
-                             [&](const Request& request) { return service.answer(request); });
+        servers.emplace_back(endpoint, service);
     }
     for (const Endpoint& endpoint : settings.listen) {
         log_lines(fmt::format("listening on http://{}/", endpoint.text()));

@@ -18,6 +18,7 @@ src_provision_libprovision_la_SOURCES = \
 	src/provision/server/boot_script.cpp src/provision/server/boot_script.hpp \
 	src/provision/server/http.cpp src/provision/server/http.hpp \
 	src/provision/server/keeper.cpp src/provision/server/keeper.hpp \
+	src/provision/server/lane.hpp \
 	src/provision/server/node_routes.cpp src/provision/server/node_routes.hpp \
 	src/provision/server/served_tree.cpp src/provision/server/served_tree.hpp \
 	src/provision/server/service.cpp src/provision/server/service.hpp \

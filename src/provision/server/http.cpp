@@ -6,6 +6,7 @@
 #include <netinet/in.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <optional>
 
 #include "common/error.hpp"
@@ -84,7 +85,27 @@ MHD_Result send(MHD_Connection* connection, Response response) {
     return MHD_queue_response(connection, response.status, answer.get());
 }
 
-/// Called for the headers, for each piece of the body, and for its end.
+struct Exchange {
+    Request request;
+    std::optional<Response> response;
+};
+
+MHD_Result respond(Handler& handler, MHD_Connection* connection, Exchange& exchange) {
+    if (exchange.response) {
+        return send(connection, std::move(*exchange.response));
+    }
+    Lane* const lane = handler.lane_for(exchange.request);
+    if (lane == nullptr) {
+        return send(connection, handler.answer(exchange.request));
+    }
+    const auto job = [&handler, connection, &exchange](bool is_cancelled) {
+        exchange.response = is_cancelled ? Response{503} : handler.answer(exchange.request);
+        MHD_resume_connection(connection);
+    };
+    return lane->add([&] { MHD_suspend_connection(connection); }, job) ? MHD_YES : MHD_NO;
+}
+
+/// Called for the headers, for each piece of the body, for its end, and when a lane has answered.
 MHD_Result on_request(void* handler, MHD_Connection* connection, const char* url,
                       const char* method, const char* /*version*/, const char* data,
                       std::size_t* size, void** state) noexcept {
@@ -93,20 +114,21 @@ MHD_Result on_request(void* handler, MHD_Connection* connection, const char* url
             const auto* const peer = reinterpret_cast<const sockaddr_in*>(
                 MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)
                     ->client_addr);
-            *state =
-                new Request{method, url, {ntohl(peer->sin_addr.s_addr), ntohs(peer->sin_port)}};
+            *state = new Exchange{
+                Request{method, url, {ntohl(peer->sin_addr.s_addr), ntohs(peer->sin_port)}}};
             const char* const length =
                 MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length");
             return length != nullptr && parse_integer<std::size_t>(length) > largest_body
                        ? send(connection, {413, "A request may have 1 MiB.\n"})
                        : MHD_YES;
         }
-        Request& request = *static_cast<Request*>(*state);
+        Exchange& exchange = *static_cast<Exchange*>(*state);
+        Request& request = exchange.request;
         if (*size > 0) {
             request.body.append(data, std::exchange(*size, 0));
             return request.body.size() > largest_body ? MHD_NO : MHD_YES;
         }
-        return send(connection, (*static_cast<HttpServer::Handler*>(handler))(request));
+        return respond(*static_cast<Handler*>(handler), connection, exchange);
     } catch (const std::exception&) {
         return MHD_NO;
     }
@@ -114,7 +136,7 @@ MHD_Result on_request(void* handler, MHD_Connection* connection, const char* url
 
 void on_end(void* /*unused*/, MHD_Connection* /*connection*/, void** state,
             MHD_RequestTerminationCode /*why*/) noexcept {
-    delete static_cast<Request*>(std::exchange(*state, nullptr));
+    delete static_cast<Exchange*>(std::exchange(*state, nullptr));
 }
 
 }  // namespace
@@ -123,7 +145,7 @@ std::string Endpoint::text() const {
     return fmt::format("{}:{}", inventory::format_ip(address), port);
 }
 
-HttpServer::HttpServer(const Endpoint& endpoint, Handler handler) : handler_{std::move(handler)} {
+HttpServer::HttpServer(const Endpoint& endpoint, Handler& handler) : handler_{handler} {
     UniqueFd socket{check_system(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
                                  "cannot make a socket")};
     const int on = 1;
@@ -133,17 +155,20 @@ HttpServer::HttpServer(const Endpoint& endpoint, Handler handler) : handler_{std
                  "cannot listen on", endpoint.text());
     check_system(::listen(socket.get(), most_connections), "cannot listen on", endpoint.text());
     daemon_ = MHD_start_daemon(
-        MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC, 0, nullptr,
-        nullptr, on_request, &handler_, MHD_OPTION_LISTEN_SOCKET, socket.release(),
-        MHD_OPTION_NOTIFY_COMPLETED, on_end, nullptr, MHD_OPTION_CONNECTION_LIMIT, most_connections,
-        MHD_OPTION_PER_IP_CONNECTION_LIMIT, most_from_one_address, MHD_OPTION_CONNECTION_TIMEOUT,
-        idle_seconds, MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1, MHD_OPTION_END);
+        MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME, 0, nullptr, nullptr, on_request,
+        &handler_, MHD_OPTION_LISTEN_SOCKET, socket.release(), MHD_OPTION_NOTIFY_COMPLETED, on_end,
+        nullptr, MHD_OPTION_CONNECTION_LIMIT, most_connections, MHD_OPTION_PER_IP_CONNECTION_LIMIT,
+        most_from_one_address, MHD_OPTION_CONNECTION_TIMEOUT, idle_seconds,
+        MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1, MHD_OPTION_THREAD_POOL_SIZE,
+        std::clamp(std::thread::hardware_concurrency(), 2U, 16U), MHD_OPTION_END);
     if (daemon_ == nullptr) {
         throw Error{"libmicrohttpd cannot start on " + endpoint.text()};
     }
 }
 
 HttpServer::~HttpServer() {
+    // No connection may be suspended when the daemon stops.
+    handler_.close();
     MHD_stop_daemon(daemon_);
 }
 

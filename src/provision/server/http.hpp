@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// An HTTP server through libmicrohttpd. Each connection has a thread, so a handler may wait.
+// An HTTP server through libmicrohttpd. A few threads move the bytes of all connections.
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <memory>
 #include <string>
-#include <vector>
 
 #include "common/file.hpp"
 #include "inventory/values.hpp"
+#include "provision/server/lane.hpp"
 
 struct MHD_Daemon;
 
@@ -40,19 +38,28 @@ struct Response {
     UniqueFd file;
 };
 
+/// What answers requests. Several threads call it at once.
+class Handler {
+  public:
+    virtual ~Handler() = default;
+    /// Where a request that may have to wait is answered. Null for one that takes no time.
+    virtual Lane* lane_for(const Request& request) = 0;
+    virtual Response answer(const Request& request) noexcept = 0;
+    /// Closes all lanes.
+    virtual void close() = 0;
+};
+
 class HttpServer {
   public:
-    /// It must not throw.
-    using Handler = std::function<Response(const Request&)>;
-
     /// Throws a SystemError if it cannot listen.
-    HttpServer(const Endpoint& endpoint, Handler handler);
+    HttpServer(const Endpoint& endpoint, Handler& handler);
     HttpServer(const HttpServer&) = delete;
     HttpServer& operator=(const HttpServer&) = delete;
+    /// Closes the handler.
     ~HttpServer();
 
   private:
-    Handler handler_;
+    Handler& handler_;
     MHD_Daemon* daemon_ = nullptr;
 };
 

@@ -16,6 +16,10 @@ constexpr std::string_view files_route = "/files/";
 constexpr std::string_view node_route = "/nodes/";
 constexpr const char* html = "text/html; charset=utf-8";
 
+bool is_status(const std::string& path) {
+    return path == "/" || path == "/metrics" || path.starts_with(node_route);
+}
+
 UniqueFd lock_folder(const inventory::Settings& settings) {
     make_folders(settings.folder);
     return lock_file(settings / "serve.lock", std::chrono::seconds{2});
@@ -32,7 +36,6 @@ Service::Service(ServeSettings settings, FoldNames fold, Log log)
       inventory_{settings_.cluster, inventory::Access::read} {}
 
 Response Service::status(const std::string& path) {
-    const std::scoped_lock lock{status_mutex_};
     if (expiry_.passed()) {
         snapshot_ = take_snapshot(&inventory_);
         pages_.clear();
@@ -64,13 +67,26 @@ Response Service::route(const Request& request) {
     if (request.method != "GET" && request.method != "HEAD") {
         return {405, "This takes GET.\n"};
     }
-    if (path == "/" || path == "/metrics" || path.starts_with(node_route)) {
+    if (is_status(path)) {
         return status(path);
     }
     UniqueFd file = path.starts_with(files_route)
                         ? open_served(settings_.files, path.substr(files_route.size()))
                         : UniqueFd{};
     return file ? Response{.file = std::move(file)} : Response{404, "Nothing is served there.\n"};
+}
+
+Lane* Service::lane_for(const Request& request) {
+    return request.path.starts_with(files_route) ? nullptr
+           : is_status(request.path)             ? &status_lane_
+           : request.path == "/kickstart"        ? &kickstart_lane_
+                                                 : &node_lane_;
+}
+
+void Service::close() {
+    for (Lane* const lane : {&status_lane_, &kickstart_lane_, &node_lane_}) {
+        lane->close();
+    }
 }
 
 Response Service::answer(const Request& request) noexcept {

@@ -11,12 +11,13 @@
 
 namespace cairn::provision {
 
-/// Several threads may use it.
-class Service {
+class Service : public Handler {
   public:
     Service(ServeSettings settings, FoldNames fold, Log log);
 
-    Response answer(const Request& request) noexcept;
+    Lane* lane_for(const Request& request) override;
+    Response answer(const Request& request) noexcept override;
+    void close() override;
 
   private:
     Response route(const Request& request);
@@ -29,8 +30,7 @@ class Service {
     UniqueFd lock_;
     NodeRoutes nodes_;
 
-    /// However many look at the pages, Slurm is asked at most once a second.
-    std::mutex status_mutex_;
+    /// For the status lane alone. However many look, Slurm is asked at most once a second.
     inventory::Inventory inventory_;
     Snapshot snapshot_;
     Deadline expiry_{{}};
@@ -38,6 +38,11 @@ class Service {
 
     std::mutex count_mutex_;
     std::map<unsigned, std::uint64_t> answers_;
+
+    Lane status_lane_{1};
+    /// An eval may take long.
+    Lane kickstart_lane_{settings_.allows_eval ? 16U : 2U};
+    Lane node_lane_{4};
 };
 
 }  // namespace cairn::provision
