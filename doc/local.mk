@@ -23,3 +23,7 @@ dist_doc_DATA += doc/modulefiles.md doc/modules.md doc/modules-formats.md doc/mo
 	doc/modules-setup.md doc/modules-site.md doc/modules-slurm.md
 dist_man_MANS += doc/man/cairn-sync.1
 dist_doc_DATA += doc/sync.md doc/sync-config.md doc/sync-packages.md doc/sync-slurm.md
+dist_man_MANS += doc/man/cairn-agent.1 doc/man/cairn-dist.1 doc/man/cairn-exec.1 \
+	doc/man/cairn-kickstart.1 doc/man/cairn-node.1 doc/man/cairn-roll.1 doc/man/cairn-serve.1 \
+	doc/man/cairn-status.1
+dist_doc_DATA += doc/boot.md doc/inventory.md doc/kickstart.md doc/provisioning.md doc/status.md
