@@ -12,14 +12,12 @@ mkdir -p "$work/cairn"
 cd "$work/cairn"
 
 <![CDATA[cat >tell <<'END']]>
-#!/bin/bash
 # tell STEP FILE: the port shows that it comes from root.
 exec curl --silent --show-error --fail --noproxy '*' --local-port 665-1023 --max-time 30 \
     --output /dev/null --data-binary "@$2" "${@:3}" '&cairn_server;/install/'"$1"
 END
 
 <![CDATA[cat >follow <<'END'
-#!/bin/bash
 # Sends what the logs have gained, until the file `stop` appears.
 declare -A sent
 for ((round = 0, is_last = 0; round < 20000 && !is_last; round++)); do
@@ -37,7 +35,6 @@ touch stopped
 END
 
 cat >finish <<'END'
-#!/bin/bash
 touch stop
 for _ in {1..100}; do [[ -e stopped ]] || sleep 0.1; done
 bash tell "$1" /dev/null --retry 5 --retry-connrefused

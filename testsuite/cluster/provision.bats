@@ -57,8 +57,8 @@ report() { on "$1" cairn agent report --server "$server" --munge-socket "$(munge
     equal "$(field n1 boot)" install
 
     mkdir installer
-    scripts_of pre <n1.ks >pre
-    on n1 env TMPDIR="$PWD/installer" sh pre
+    scripts_of pre <n1.ks >pre.sh
+    on n1 env TMPDIR="$PWD/installer" sh pre.sh
     printf 'Installing kernel\033[2J (1/300)\n' >installer/packaging.log
     eventually grep -qF "Installing kernel [2J (1/300)" watch.out
     inside cairn status | grep -E '^n1 .* Installing$'
@@ -68,13 +68,13 @@ report() { on "$1" cairn agent report --server "$server" --munge-socket "$(munge
     get n1 /boot/bios | grep sanboot
 
     echo "the last line" >>installer/packaging.log
-    tac n1.ks | sed '/^%post/q' | tac | scripts_of post >post
-    on n1 env TMPDIR="$PWD/installer" sh post
+    tac n1.ks | sed '/^%post/q' | tac | scripts_of post >post.sh
+    on n1 env TMPDIR="$PWD/installer" sh post.sh
     eventually grep -q status watch.out
     equal "$(tail -n 3 watch.out)" $'the last line\n== n1: installed\nstatus 0'
     get n1 /boot/uefi | grep sanboot
     run -22 get n1 /kickstart
-    run -22 on n1 env TMPDIR="$PWD/installer" sh pre
+    run -22 on n1 env TMPDIR="$PWD/installer" sh pre.sh
 }
 
 @test "what keeps a node from installing is told, and it never boots half of it" {

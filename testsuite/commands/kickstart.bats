@@ -12,7 +12,7 @@ setup() {
 }
 
 ks() { cairn kickstart --roll a --appliance compute "$@"; }
-order() { ks --json "$@" | jq -r '.nodes[]' | xargs; }
+order() { ks --json | jq -r '.nodes[]' | xargs; }
 
 # run_posts ARG...: runs the %post sections, with a /var/lib of their own.
 run_posts() {

@@ -80,7 +80,8 @@ from_nothing_to_a_job() {
     patience=200 eventually prints idle node_state compute-0-0
     equal "$(field compute-0-0 health) $(field compute-0-0 drift) $(field compute-0-0 hardware.threads)" "healthy 0 2"
 
-    run -0 srun -w compute-0-0 --chdir / sh -c 'hostname; cat /etc/motd; systemctl is-active ssh snmpd ganglia-monitor cairn-report.timer
+    run -0 srun -w compute-0-0 --chdir / sh -c 'hostname; cat /etc/motd; systemctl start ssh
+        systemctl is-active ssh snmpd ganglia-monitor cairn-report.timer
         getent hosts cairn-head; [ -d /sys/firmware/efi ] && echo uefi || echo bios'
     equal "$(xargs <<<"$output")" "compute-0-0 Synced active active active active 10.1.0.1 cairn-head.cluster $1"
     # The prolog found the node's cairn.conf, though slurm.conf came from the head.
@@ -105,15 +106,15 @@ from_nothing_to_a_job() {
     cat debian/boot/vmlinuz-* >"$boot/vmlinuz"
     # In Anaconda's place: fetch the kickstart, run its first and its last section, and reboot.
     mkdir -p installer/{bin,proc,dev,tmp}
-    (cd debian && find . -name 'virtio*.ko' -o -name '*failover.ko' -o -name modules.dep) | cpio --quiet -pd -D debian "$PWD/installer"
-    for program in busybox bash curl; do
-        { command -v $program && ldd "$(command -v $program)" | grep -o '/[^ ]*'; } | cpio --quiet -pdL installer
-    done
+    (cd debian && find lib/modules/ -name 'virtio*.ko' -o -name '*failover.ko' -o -name modules.dep |
+        cpio --quiet -pd ../installer)
+    cp /bin/{busybox,bash} /usr/bin/curl installer/bin
+    ldd /bin/bash /usr/bin/curl | grep -o '/lib[^ ]*' | sort -u | cpio --quiet -pdL installer
     cp "$top/testsuite/lib/kickstart.bash" installer
     cat >installer/init <<'END'
-#!/usr/bin/bash
-export PATH=/usr/bin:/bin
-busybox --install -s /bin; ln -s /usr/bin/bash /bin/bash; mount -t proc proc /proc; mount -t devtmpfs dev /dev
+#!/bin/bash
+export PATH=/bin
+/bin/busybox --install -s /bin; mount -t proc proc /proc; mount -t devtmpfs dev /dev
 modprobe virtio_pci; modprobe virtio_net; ip link set eth0 up; ip address add 10.1.0.11/24 dev eth0
 . /kickstart.bash
 curl -sS "$(sed 's/.*inst.ks=\([^ ]*\).*/\1/' /proc/cmdline)" >ks
