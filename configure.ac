@@ -30,7 +30,7 @@ PKG_CHECK_MODULES([ZSTD], [libzstd >= 1.4])
 PKG_CHECK_MODULES([ZLIB], [zlib])
 PKG_CHECK_MODULES([PAM], [pam])
 PKG_CHECK_MODULES([PCRE], [libpcre2-8])
-PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.26])
+PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.29])
 PKG_CHECK_MODULES([MICROHTTPD], [libmicrohttpd >= 0.9.73])
 PKG_CHECK_MODULES([RPM], [rpm >= 4.14], [have_rpm=yes],
   [AC_MSG_WARN([librpm is missing, so there is no cairn dist, and cairn sync manages no RPMs])])

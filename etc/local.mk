@@ -29,7 +29,7 @@ $(unit_DATA): %: $(srcdir)/%.in Makefile
 
 snippetdir = $(pkgdatadir)/snippets
 dist_snippet_DATA = etc/snippets/agent.xml etc/snippets/begin.xml etc/snippets/end.xml \
-	etc/snippets/monitoring.xml etc/snippets/sync.xml
+	etc/snippets/monitoring.xml etc/snippets/stage.xml etc/snippets/sync.xml
 roll_nodesdir = $(pkgdatadir)/examples/site/nodes
 dist_roll_nodes_DATA = etc/examples/site/nodes/compute.xml etc/examples/site/nodes/disk.xml \
 	etc/examples/site/nodes/system.xml

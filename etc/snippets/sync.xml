@@ -4,13 +4,15 @@
 Runs cairn sync in the new system. The configuration is the one that cairn.conf names there, or the
 attribute sync_dir. With sync_mount, such as head:/admin/sync, NFS is mounted on that for the run.
 </description>
+<snippet name="stage"/>
 
 <post cond="not sync_dir" arg="--erroronfail">
+<var name="cairn_stage"/>
 cairn sync --host '&hostname;.&Kickstart_PrivateDNSDomain;'
 </post>
 
 <post cond="sync_dir" arg="--erroronfail">
-set -e
+<var name="cairn_stage"/>
 {
     read -r folder
     read -r source

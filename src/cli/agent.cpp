@@ -66,7 +66,7 @@ int report(const Arguments& given) {
     if (is_pending && patience > 0s) {
         throw Error{"the head has the report, but has not yet updated Slurm"};
     }
-    return report.health == "failed" ? cli::exit_failed : 0;
+    return inventory::is_unwell(report.health) ? cli::exit_failed : 0;
 }
 
 void declare(cli::Command& root, Arguments& given) {

@@ -43,8 +43,11 @@ int discover(const NodeContext& context, const Arguments& given) {
     for (const int number : {SIGINT, SIGTERM}) {
         std::signal(number, [](int) { is_interrupted = 1; });
     }
-    fmt::print(stderr, "cairn node: listening on {}; the next new machine becomes {}\n",
-               listener.interface(), discovery.next_name());
+    print_warnings("cairn node", discovery.warnings());
+    fmt::print(stderr, "cairn node: listening on {}; the next new machine becomes {}, and {}\n",
+               listener.interface(), discovery.next_name(),
+               discovery.boot() == "install" ? "INSTALLS, which may wipe its disks"
+                                             : "boots from its " + discovery.boot());
     long found = 0;
     bool is_well = true;
     while (!deadline.passed() && is_interrupted == 0 && found != given.count) {
@@ -52,8 +55,9 @@ int discover(const NodeContext& context, const Arguments& given) {
             listener.next(std::min<std::chrono::milliseconds>(deadline.left(), 1s));
         std::optional<inventory::Node> node;
         try {
-            node = request && (request->is_pxe || given.any) ? discovery.meet(request->mac)
-                                                             : std::nullopt;
+            node = request && (request->is_pxe || given.any)
+                       ? discovery.meet(request->mac, request->is_pxe)
+                       : std::nullopt;
         } catch (const UsageError& error) {
             print_warnings("cairn node",
                            {fmt::format("{} is passed over: {}", request->mac, error.what())});
@@ -77,8 +81,10 @@ int discover(const NodeContext& context, const Arguments& given) {
 int reinstall(const NodeContext& context, const Arguments& given) {
     Inventory inventory = context.open_to_change();
     const auto nodes = context.selection.nodes(inventory);
-    rehearse_boots(provision::ServeSettings::read(Config::load(Config::default_path())), inventory,
-                   nodes);
+    if (nodes.empty()) {
+        throw Error{"the query names no node"};
+    }
+    const auto settings = provision::ServeSettings::read(Config::load(Config::default_path()));
     Json outcomes = Json::array();
     bool is_well = true;
     std::size_t waiting = 0;
@@ -88,6 +94,7 @@ int reinstall(const NodeContext& context, const Arguments& given) {
          .now = given.now,
          .uses_power = !given.no_power,
          .dry_run = context.dry_run,
+         .rehearse = [&](const auto& some) { rehearse_boots(settings, inventory, some); },
          .on_outcome =
              [&](const std::string& node, bool is_done, const std::string& text) {
                  is_well = is_well && is_done;

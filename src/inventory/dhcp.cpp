@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "inventory/dhcp.hpp"
 
-#include <fmt/core.h>
 #include <ifaddrs.h>
 #include <linux/filter.h>
 #include <netinet/in.h>
@@ -59,7 +58,7 @@ std::string bytes_of(Ipv4 address) {
 }  // namespace
 
 std::optional<AddressRequest> parse_address_request(std::string_view packet) {
-    const std::size_t start = packet.empty() ? 0 : (packet.front() & 15U) * 4 + udp_header;
+    const std::size_t start = packet.empty() ? 0 : (packet.front() & 15UL) * 4 + udp_header;
     if (packet.size() < start + cookie_at + cookie.size()) {
         return std::nullopt;
     }
@@ -67,11 +66,7 @@ std::optional<AddressRequest> parse_address_request(std::string_view packet) {
     if (!message.starts_with(request_start) || !message.substr(cookie_at).starts_with(cookie)) {
         return std::nullopt;
     }
-    AddressRequest request;
-    for (const char byte : message.substr(mac_at, 6)) {
-        request.mac += fmt::format("{}{:02x}", request.mac.empty() ? "" : ":",
-                                   static_cast<unsigned char>(byte));
-    }
+    AddressRequest request{format_mac(message.substr(mac_at, 6))};
     bool is_discover = false;
     for (std::string_view rest = message.substr(cookie_at + cookie.size());
          rest.size() >= 2 && rest.front() != end_option;) {

@@ -26,14 +26,18 @@ class Discovery {
     Discovery(Inventory& inventory, Naming naming, bool dry_run);
 
     [[nodiscard]] std::string next_name();
-    /// Adds BASENAME-RACK-RANK, which is to install itself or boot its image. Nothing if the
-    /// machine is known, or has been met before.
-    std::optional<Node> meet(const std::string& mac);
+    /// What a new machine that wants to boot will do.
+    [[nodiscard]] const std::string& boot() const { return boot_; }
+    [[nodiscard]] const Words& warnings() const { return warnings_; }
+    /// Adds BASENAME-RACK-RANK. Nothing if the machine is known, or has been met before.
+    std::optional<Node> meet(const std::string& mac, bool wants_to_boot);
 
   private:
     Inventory& inventory_;
     Naming naming_;
     bool is_dry_;
+    std::string boot_;
+    Words warnings_;
     std::int64_t rank_ = 0;
     std::set<std::string> met_;
 };

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "common/text.hpp"
+#include "inventory/slurm_conf.hpp"
 
 namespace cairn::inventory {
 namespace {
@@ -27,10 +28,15 @@ std::string hosts_text(const Settings& settings, const std::vector<Node>& nodes)
     return text;
 }
 
-std::string slurm_text(const Inheritance& shared, const std::vector<Node>& nodes) {
+std::string slurm_text(const Settings& settings, const Inheritance& shared,
+                       const std::vector<Node>& nodes) {
+    const bool has_any =
+        std::ranges::any_of(nodes, [](const Node& node) { return node.hardware.is_known(); });
+    const auto elsewhere = has_any ? nodes_defined_elsewhere(settings) : std::set<std::string>{};
     std::string text;
     for (const Node& node : nodes) {
-        if (!node.hardware.is_known() || parse_boolean(shared.value(node, "slurm")) == false) {
+        if (!node.hardware.is_known() || parse_boolean(shared.value(node, "slurm")) == false ||
+            elsewhere.contains(to_lower(node.name))) {
             continue;
         }
         const std::string features = shared.value(node, "slurm_features");
@@ -105,7 +111,7 @@ std::vector<GeneratedFile> generate_files(Inventory& inventory) {
         files.push_back({kind, path, std::string{generated_mark} + text});
     };
     add("hosts", settings.hosts, hosts_text(settings, nodes));
-    add("slurm", settings.slurm_nodes, slurm_text(shared, nodes));
+    add("slurm", settings.slurm_nodes, slurm_text(settings, shared, nodes));
     add("types", settings.sync_types, types_text(shared, nodes));
     if (settings.network) {
         add("dhcp", settings / "dhcp-hosts", dhcp_text(nodes));

@@ -36,17 +36,15 @@ Node node_from(const Rows& row) {
     return node;
 }
 
+using Place = std::optional<std::int64_t>;
+
 /// Rack and rank from a name such as compute-2-7.
-void place_by_name(Node& node) {
-    const auto parts = split(node.name, '-');
-    if (parts.size() >= 3) {
-        const auto rack = parse_integer<std::int32_t>(parts[parts.size() - 2]);
-        const auto rank = parse_integer<std::int32_t>(parts.back());
-        if (rack && rank) {
-            node.rack = node.rack.value_or(*rack);
-            node.rank = node.rank.value_or(*rank);
-        }
-    }
+std::optional<std::pair<Place, Place>> place_in(std::string_view name) {
+    const auto parts = split(name, '-');
+    const Place rack =
+        parts.size() < 3 ? std::nullopt : parse_integer<std::int32_t>(parts[parts.size() - 2]);
+    const Place rank = parse_integer<std::int32_t>(parts.back());
+    return rack && rank ? std::optional{std::pair{rack, rank}} : std::nullopt;
 }
 
 }  // namespace
@@ -251,7 +249,10 @@ Node Inventory::add(const Fields& fields, const std::string& otherwise_boot) {
     Node node{.name = checked_node_name(attribute_or(fields, "name")), .appliance = "compute"};
     node.state.phase = "new";
     apply_fields(node, fields);
-    place_by_name(node);
+    if (const auto place = place_in(node.name)) {
+        node.rack = node.rack ? node.rack : place->first;
+        node.rank = node.rank ? node.rank : place->second;
+    }
     if (node.ip.empty() && settings_.network) {
         node.ip = free_address();
     }
@@ -267,6 +268,12 @@ Node Inventory::change(std::string_view name, const Fields& fields) {
     Node node = get(name);
     const Node before = node;
     apply_fields(node, fields);
+    // A place that came from the old name follows the new one.
+    if (const auto place = place_in(node.name);
+        place && place_in(before.name) == std::pair{before.rack, before.rank}) {
+        node.rack = fields.contains("rack") ? node.rack : place->first;
+        node.rank = fields.contains("rank") ? node.rank : place->second;
+    }
     store(node, fields);
     if (node.boot != before.boot || node.mac != before.mac || node.ip != before.ip) {
         database_.run("UPDATE nodes SET window_end = 0 WHERE id = ?", node.id);

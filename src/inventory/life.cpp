@@ -55,9 +55,10 @@ Time now() {
 
 std::string Report::text() const {
     return fmt::format(
-        "{}\nnode {}\nhardware {}\nhealth {}\nhealth_detail {}\ndrift {}\ndrift_detail {}\n",
+        "{}\nnode {}\nhardware {}\nhealth {}\nhealth_detail {}\ndrift {}\ndrift_detail {}\nmacs "
+        "{}\n",
         report_header, node, hardware.text(), health, detail_from(health_detail),
-        drift ? std::to_string(*drift) : "", detail_from(drift_detail));
+        drift ? std::to_string(*drift) : "", detail_from(drift_detail), macs);
 }
 
 Report Report::parse(std::string_view text) {
@@ -76,8 +77,9 @@ Report Report::parse(std::string_view text) {
                   values["health"],
                   values["health_detail"],
                   parse_integer<std::uint32_t>(values["drift"]),
-                  values["drift_detail"]};
-    if (!report.health.empty() && report.health != "healthy" && report.health != "failed") {
+                  values["drift_detail"],
+                  values["macs"]};
+    if (is_unwell(report.health) && report.health != "failed" && report.health != "unknown") {
         throw UsageError{"the report has the health " + quote(report.health)};
     }
     return report;
@@ -127,7 +129,7 @@ bool take_once(Database& database, const Node& node, const std::string& name) {
 
 bool record_report(Database& database, const Node& node, const Report& report) {
     const NodeState& before = node.state;
-    const bool learns = !node.hardware.is_known() && report.health != "failed";
+    const bool learns = !node.hardware.is_known() && !is_unwell(report.health);
     Transaction transaction{database,
                             learns ? Transaction::Kind::durable : Transaction::Kind::quick};
     if (before.phase != "up") {
@@ -145,8 +147,9 @@ bool record_report(Database& database, const Node& node, const Report& report) {
                               node.hardware.slurm_keys()));
     }
     if (!report.health.empty() && report.health != before.health) {
-        add_event(database, node, "health",
-                  report.health == "healthy" ? "healthy" : "failed: " + report.health_detail);
+        add_event(
+            database, node, "health",
+            report.health == "healthy" ? "healthy" : report.health + ": " + report.health_detail);
     }
     if (report.drift && (*report.drift > 0 || before.drift > 0)) {
         add_event(database, node, "drift",
@@ -160,9 +163,10 @@ bool record_report(Database& database, const Node& node, const Report& report) {
     return learns;
 }
 
-void record_power_cycle(Database& database, const Node& node, Time cycled) {
+void record_reinstall(Database& database, const Node& node, const std::string& boot, Time cycled) {
     Transaction transaction{database};
-    database.run("UPDATE nodes SET cycled = ? WHERE id = ?", cycled, node.id);
+    database.run("UPDATE nodes SET boot = ?, cycled = ?, window_end = 0 WHERE id = ?", boot, cycled,
+                 node.id);
     transaction.commit();
 }
 

@@ -30,6 +30,8 @@ struct Report {
     std::string health_detail;
     std::optional<std::int64_t> drift;
     std::string drift_detail;
+    /// Of all its cards, with spaces between them.
+    std::string macs;
 
     /// In the format `cairn-report 1`.
     [[nodiscard]] std::string text() const;
@@ -55,8 +57,8 @@ bool take_once(Database& database, const Node& node, const std::string& name);
 /// then the result is true.
 bool record_report(Database& database, const Node& node, const Report& report);
 
-/// `cycled` is for NodeState.
-void record_power_cycle(Database& database, const Node& node, Time cycled);
+/// Sets what the node boots next, and NodeState::cycled.
+void record_reinstall(Database& database, const Node& node, const std::string& boot, Time cycled);
 
 /// The newest first.
 std::vector<Event> events_of(Database& database, const Node& node);

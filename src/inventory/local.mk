@@ -13,6 +13,7 @@ src_inventory_libinventory_la_SOURCES = \
 	src/inventory/schema.cpp src/inventory/schema.hpp \
 	src/inventory/settings.cpp src/inventory/settings.hpp \
 	src/inventory/sheet.cpp src/inventory/sheet.hpp \
+	src/inventory/slurm_conf.cpp src/inventory/slurm_conf.hpp \
 	src/inventory/sqlite.cpp src/inventory/sqlite.hpp \
 	src/inventory/values.cpp src/inventory/values.hpp
 src_inventory_libinventory_la_LIBADD = $(SQLITE_LIBS) $(HWLOC_LIBS)

@@ -24,7 +24,7 @@ struct NodeState {
     /// bios or uefi, once it has booted from the network.
     std::string firmware;
     Time reported = 0;
-    /// healthy, failed, or empty if it is not checked.
+    /// healthy, failed, unknown if its checks could not run, or empty if it has none.
     std::string health;
     std::string health_detail;
     /// How many changes a sync would make.
@@ -33,6 +33,10 @@ struct NodeState {
     /// When Cairn power-cycled it, if Cairn is to resume it in Slurm.
     Time cycled = 0;
 };
+
+inline bool is_unwell(std::string_view health) {
+    return !health.empty() && health != "healthy";
+}
 
 struct Node {
     std::int64_t id = 0;

@@ -118,6 +118,9 @@ Fields fields_in(const CsvRow& row, const Words& keys) {
     if (!fields.contains("name")) {
         throw UsageError{"the row has no name"};
     }
+    if (const std::string name = to_lower(fields["name"]); name == "total" || name == "sum") {
+        throw UsageError{"this looks like a row of sums; remove it"};
+    }
     return fields;
 }
 
@@ -152,6 +155,10 @@ Imported import_sheet(Inventory& inventory, std::string_view bytes, const std::s
             } else if (!options.update) {
                 throw UsageError{
                     fmt::format("the name {} is taken; --update changes that node", name)};
+            } else if (known->boot != "install" &&
+                       to_lower(attribute_or(fields, "boot")) == "install") {
+                throw UsageError{fmt::format(
+                    "an import never sets {} to install again; give --ignore boot", name)};
             } else if (fields_of(inventory.change(name, fields)) != fields_of(*known)) {
                 imported.changed.push_back(name);
             }

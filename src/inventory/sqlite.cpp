@@ -74,6 +74,8 @@ Database::Database(std::string path, bool is_writable)
         throw SystemError{"cannot open " + path_, sqlite3_system_errno(raw)};
     }
     check(status);
+    // Or a misspelt "column" would be a string, and could select every node.
+    sqlite3_db_config(raw, SQLITE_DBCONFIG_DQS_DML, 0, nullptr);
     sqlite3_busy_timeout(raw, static_cast<int>(lock_patience.count()));
 }
 

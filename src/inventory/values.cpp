@@ -9,6 +9,7 @@
 
 #include "common/error.hpp"
 #include "common/text.hpp"
+#include "inventory/slurm_conf.hpp"
 
 namespace cairn::inventory {
 namespace {
@@ -38,6 +39,31 @@ std::string mac_digits(std::string text) {
     return digits;
 }
 
+/// For the attributes that Cairn itself reads, where a slip would otherwise pass unseen.
+void check_meaning(std::string_view name, std::string_view value) {
+    static const std::set<std::string_view> own{
+        "firmware",     "image",       "install_initrd", "install_kernel",
+        "ipmi_options", "kernel_args", "slurm",          "slurm_features",
+        "slurm_keys",   "snippets",    "sync_type",      "types"};
+    if (const std::string lower = to_lower(name); lower != name && own.contains(lower)) {
+        throw UsageError{fmt::format("write the attribute {} as {}", name, lower)};
+    }
+    if (name == "slurm_features") {
+        check_slurm_features(value);
+    } else if (name == "slurm_keys") {
+        check_slurm_keys(value);
+    } else if (name == "slurm" && !parse_boolean(value)) {
+        throw UsageError{"the attribute slurm is yes or no, not " + quote(value)};
+    } else if (name == "firmware" && to_lower(value) != "bios" && to_lower(value) != "uefi") {
+        throw UsageError{"the attribute firmware is bios or uefi, not " + quote(value)};
+    } else if (name == "sync_type" || name == "types") {
+        for (const std::string_view type :
+             name == "types" ? split(value, ',') : std::vector{value}) {
+            checked_label(name == "types" ? trim(type) : type, "a node type");
+        }
+    }
+}
+
 }  // namespace
 
 std::optional<Ipv4> parse_ip(std::string_view text) {
@@ -52,6 +78,14 @@ std::optional<Ipv4> parse_ip(std::string_view text) {
 std::string format_ip(Ipv4 address) {
     return fmt::format("{}.{}.{}.{}", address >> 24U, address >> 16U & 255U, address >> 8U & 255U,
                        address & 255U);
+}
+
+std::string format_mac(std::string_view bytes) {
+    std::string mac;
+    for (const unsigned char byte : bytes) {
+        mac += fmt::format("{}{:02x}", mac.empty() ? "" : ":", byte);
+    }
+    return mac;
 }
 
 std::optional<Network> Network::parse(std::string_view text) {
@@ -131,6 +165,9 @@ void check_attribute(std::string_view name, std::string_view value) {
         throw UsageError{quote(name) + " cannot be an attribute's name, such as Kickstart_Lang"};
     }
     checked_line(value, fmt::format("the attribute {}", name));
+    if (!value.empty()) {
+        check_meaning(name, value);
+    }
 }
 
 Attributes parse_attributes(const Words& settings) {
@@ -140,7 +177,8 @@ Attributes parse_attributes(const Words& settings) {
         if (equals == std::string::npos) {
             throw UsageError{quote(setting) + " is not NAME=VALUE"};
         }
-        check_attribute(setting.substr(0, equals), setting.substr(equals + 1));
+        checked_line(setting.substr(equals + 1),
+                     "the value of " + quote(setting.substr(0, equals)));
         attributes[setting.substr(0, equals)] = setting.substr(equals + 1);
     }
     return attributes;

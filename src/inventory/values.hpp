@@ -24,6 +24,9 @@ using Ipv4 = std::uint32_t;
 std::optional<Ipv4> parse_ip(std::string_view text);
 std::string format_ip(Ipv4 address);
 
+/// From its six bytes.
+std::string format_mac(std::string_view bytes);
+
 struct Network {
     Ipv4 base = 0;
     Ipv4 mask = 0;

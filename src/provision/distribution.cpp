@@ -11,10 +11,10 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "common/gzip.hpp"
 #include "common/lock.hpp"
 #include "common/process.hpp"
 #include "common/text.hpp"
+#include "image/sources/input.hpp"
 #include "provision/tree_swap.hpp"
 
 namespace cairn::provision {
@@ -31,9 +31,14 @@ Words files_below(const std::string& folder) {
         throw UsageError{folder + " is not a folder"};
     }
     Words files;
-    for (auto entry = fs::recursive_directory_iterator{folder}; entry != fs::end(entry); ++entry) {
+    std::set<fs::path> seen{fs::canonical(folder)};
+    for (auto entry =
+             fs::recursive_directory_iterator{folder,
+                                              fs::directory_options::follow_directory_symlink};
+         entry != fs::end(entry); ++entry) {
         if (entry->path().filename().string().starts_with('.') ||
-            (entry->is_directory() && fs::exists(entry->path() / mark_file))) {
+            (entry->is_directory() && (fs::exists(entry->path() / mark_file) ||
+                                       !seen.insert(fs::canonical(*entry)).second))) {
             entry.disable_recursion_pending();
         } else if (!entry->is_directory()) {
             files.push_back(entry->path());
@@ -100,8 +105,8 @@ void note_base(const std::string& base, const Words& files, Distribution& distri
     for (const std::string& file : files) {
         const std::string name = last_part(file);
         if (last_part(parent_folder(file)) == "repodata" &&
-            name.find("comps") != std::string::npos &&
-            (name.ends_with(".xml") || name.ends_with(".xml.gz"))) {
+            name.find("comps") != std::string::npos && name.find(".xml") != std::string::npos &&
+            !name.ends_with(".zck")) {
             distribution.groups.try_emplace(parent_folder(file), file);
         }
     }
@@ -111,13 +116,9 @@ void note_base(const std::string& base, const Words& files, Distribution& distri
 std::string merged_groups(const inventory::Attributes& files) {
     std::string merged = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<comps>";
     for (const auto& file : files) {
-        GzipReader reader{file.second};
-        std::string text;
-        std::string buffer(std::size_t{1} << 16, '\0');
-        while (const std::size_t size =
-                   text.size() > 16 * default_read_limit ? 0 : reader.read(buffer)) {
-            text.append(buffer, 0, size);
-        }
+        const image::Slice whole = image::Slice::of_file(file.second);
+        const std::string text = image::read_text(image::decompressed(whole.input(), file.second),
+                                                  16 * default_read_limit, file.second);
         const auto start = text.find("<comps>");
         const auto end = text.rfind("</comps>");
         if (start == std::string::npos || end == std::string::npos || end < start) {
@@ -182,6 +183,10 @@ Distribution plan_distribution(const Words& bases, const Words& further,
     }
     for (const auto& entry : newest) {
         distribution.packages.push_back(entry.second);
+    }
+    if (distribution.groups.empty()) {
+        distribution.warnings.emplace_back(
+            "the base has no repodata/*comps*.xml, so there are no groups such as @core");
     }
     if (modular > 0) {
         distribution.warnings.push_back(fmt::format(

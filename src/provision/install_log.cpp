@@ -37,7 +37,8 @@ bool is_due(const inventory::Node& node) {
     return !is_under_way(node) && node.state.phase != "failed"
                ? node.boot == "install" || (node.boot == "image" && node.state.phase == "new") ||
                      node.state.cycled > node.state.since
-               : node.state.cycled > node.state.since;
+               : node.state.cycled >= std::max<inventory::Time>(node.state.since, 1) &&
+                     node.state.window == 0;
 }
 
 }  // namespace
@@ -60,6 +61,9 @@ std::string follow_log(inventory::Inventory& inventory, const std::string& name,
                        const std::function<void(const std::string&)>& on_line,
                        const std::function<void(const std::string&)>& on_phase) {
     const inventory::Node first = inventory.get(name);
+    if (first.state.phase == "new" && !is_due(first)) {
+        throw Error{first.name + " has never booted from the network, and is not set to"};
+    }
     const std::string path = log_of(inventory, first);
     const struct stat before = status_of(path);
     // The log of an earlier time is not shown.
@@ -72,7 +76,10 @@ std::string follow_log(inventory::Inventory& inventory, const std::string& name,
     std::string phase;
     for (const Deadline deadline{patience}; !deadline.passed();
          std::this_thread::sleep_for(std::chrono::milliseconds{200})) {
-        const inventory::Node node = inventory.get(name);
+        inventory::Node node = inventory.get(name);
+        if (is_under_way(node) && node.state.window <= inventory::now()) {
+            node.state.phase = "failed";
+        }
         const bool goes_on = is_under_way(node) || is_due(node);
         if (const ino_t now = status_of(path).st_ino;
             now != 0 && std::exchange(shown, now) != now) {

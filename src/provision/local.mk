@@ -12,6 +12,7 @@ src_provision_libprovision_la_SOURCES = \
 	src/provision/kickstart/rolls.cpp src/provision/kickstart/rolls.hpp \
 	src/provision/kickstart/script.cpp src/provision/kickstart/script.hpp \
 	src/provision/kickstart/xml.cpp src/provision/kickstart/xml.hpp \
+	src/provision/power.cpp src/provision/power.hpp \
 	src/provision/reinstall.cpp src/provision/reinstall.hpp \
 	src/provision/roll_shelf.cpp src/provision/roll_shelf.hpp \
 	src/provision/server/boot_images.cpp src/provision/server/boot_images.hpp \
@@ -63,7 +64,7 @@ slurm_nodes_LDADD = $(CHECK_LIBS)
 if LIBRPM
 pkglibexec_PROGRAMS += cairn-dist
 cairn_dist_SOURCES = src/cli/dist.cpp src/provision/distribution.cpp src/provision/distribution.hpp
-cairn_dist_LDADD = src/cli/libcli.la src/common/libgzip.la $(PROVISION_LIBS) $(RPM_LIBS)
+cairn_dist_LDADD = src/cli/libcli.la $(PROVISION_LIBS) $(RPM_LIBS)
 endif
 
 EXTRA_PROGRAMS += boot-storm

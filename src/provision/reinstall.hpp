@@ -17,6 +17,8 @@ struct ReinstallOptions {
     bool now = false;
     bool uses_power = true;
     bool dry_run = false;
+    /// Throws an Error if the server could not boot one of the nodes.
+    std::function<void(const std::vector<inventory::Node>&)> rehearse;
     /// Hears what became of each node, as it happens.
     std::function<void(const std::string& node, bool is_done, const std::string& text)> on_outcome;
     std::function<void(const inventory::Words& busy)> on_wait;

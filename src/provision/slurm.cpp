@@ -31,10 +31,12 @@ void update(const Words& nodes, const Words& settings) {
 
 }  // namespace
 
-std::optional<std::map<std::string, SlurmNode>> slurm_nodes() {
-    const ProcessResult result = run_process({.argv = {installation().libexec + "/slurm-nodes"},
-                                              .timeout = 15s,
-                                              .output_limit = 16 * default_read_limit});
+std::optional<SlurmNodes> slurm_nodes(Suspended suspended) {
+    const ProcessResult result =
+        run_process({.argv = {installation().libexec + "/slurm-nodes",
+                              suspended == Suspended::count ? "jobs" : "nodes"},
+                     .timeout = 15s,
+                     .output_limit = 16 * default_read_limit});
     if (!result.succeeded()) {
         throw Error{result.errors.empty() ? "slurm-nodes " + result.describe()
                                           : one_line(trim(result.errors))};
@@ -42,14 +44,15 @@ std::optional<std::map<std::string, SlurmNode>> slurm_nodes() {
     if (result.output == "no slurm\n") {
         return std::nullopt;
     }
-    std::map<std::string, SlurmNode> nodes;
+    SlurmNodes nodes;
     for (const std::string_view line : split(result.output, '\n')) {
         if (const auto fields = split(line, '\t'); fields.size() == 6) {
             const auto number = [&](std::size_t at) {
                 return parse_integer<std::int64_t>(fields[at]).value_or(0);
             };
-            nodes.emplace(fields[0], SlurmNode{std::string{fields[1]}, std::string{fields[2]},
-                                               number(3), number(4), number(5) != 0});
+            nodes.emplace(to_lower(fields[0]),
+                          SlurmNode{std::string{fields[0]}, std::string{fields[1]},
+                                    std::string{fields[2]}, number(3), number(4), number(5) != 0});
         }
     }
     return nodes;

@@ -46,7 +46,7 @@ bool fetch(const UniqueFd& socket, std::string_view path, std::size_t bytes) {
 }
 
 bool boot(std::uint32_t node, std::uint16_t port, std::span<char*> files) {
-    const UniqueFd socket{::socket(AF_INET, SOCK_STREAM, 0)};
+    const UniqueFd socket{check_system(::socket(AF_INET, SOCK_STREAM, 0), "cannot make a socket")};
     const timeval patience{60, 0};
     ::setsockopt(socket.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     const sockaddr_in from{AF_INET, 0, {htonl(first_node + node)}};

@@ -34,7 +34,12 @@ report() { on "$1" cairn agent report --server "$server" --munge-socket "$(munge
     inside cairn node set compute-4-1 --mac 02:00:00:00:00:03
     equal "$(lease m3)" "10.1.0.253 undionly.kpxe"
     run -1 inside cairn node discover --rack 4 --count 1 --timeout 200ms
-    has "becomes compute-4-2"
+    has "becomes compute-4-2, and INSTALLS"
+    plug m4 02:00:00:00:00:04
+    background any cairn node discover --any --basename switch --count 1
+    eventually grep -q listening any.out
+    lease m4
+    equal "$(field switch-0-0 boot)" disk
 }
 
 @test "a node installs once, can be watched, and then boots from its disk" {
@@ -111,7 +116,8 @@ report() { on "$1" cairn agent report --server "$server" --munge-socket "$(munge
     get_as_root n1 /addons/key | cmp - store/addons/key.addon
     run -22 get_as_root n1 /addons/key
     has "once in each install window"
-    get n1 /addons/motd | cmp - store/addons/motd.addon
+    run -22 get n1 /addons/motd
+    get_as_root n1 /addons/motd | cmp - store/addons/motd.addon
 
     get n1 /boot/bios
     get n1 /kickstart >/dev/null
@@ -119,6 +125,8 @@ report() { on "$1" cairn agent report --server "$server" --munge-socket "$(munge
     run -22 get_as_root n1 /addons/key
     run -22 get n1 /kickstart
     inside cairn status | grep "did not end in time"
+    run -1 inside cairn node watch n1 --timeout 5s
+    has "n1: failed"
     for path in /boot/bios /kickstart /node /addons/motd /images/x; do
         run -22 get_as_root stranger $path -H 'X-Forwarded-For: 10.1.0.11'
         has "No node has the address 10.1.0.99"
@@ -223,11 +231,18 @@ report() { on "$1" cairn agent report --server "$server" --munge-socket "$(munge
     run -1 report n1
     equal "$(field n1 health) $(field n1 hardware)" "failed null"
     touch well
+    mv nhc.conf away
+    run -1 report n1
+    equal "$(field n1 health) $(field n1 hardware)" "unknown null"
+    mv away nhc.conf
+    inside cairn node set n2 --mac 02:00:00:00:07:07
+    run -1 report n2
+    has "This machine is not n2"
     run -0 report n1 --wait 40s
     equal "$(field n1 hardware.threads)" "$(getconf _NPROCESSORS_ONLN)"
     equal "$(sinfo -h -n n1 -o '%c %f')" "$(getconf _NPROCESSORS_ONLN) compute"
-    equal "$(inside cairn status n1 --json | jq -r '.history[] | select(.kind == "health") | .text[:23]')" \
-        $'healthy\nfailed: check_file_test'
+    equal "$(inside cairn status n1 --json | jq -r '.history[] | select(.kind == "health") | .text[:7]' | xargs)" \
+        "healthy unknown failed:"
 
     # Hardware that is lost must not become the norm.
     HWLOC_SYNTHETIC='package:7 core:1 pu:1' report n1
@@ -274,8 +289,14 @@ END
 
     job=$(submit -w nid00001 --wrap 'until [ -e go ]; do sleep 0.1; done')
     await_job "$job" RUNNING
-    run -1 inside cairn node reinstall nid00001 --wait 1s
+    run -1 inside env CAIRN_CONF="$CAIRN_SANDBOX/cairn.conf" SLURM_CONF=/absent cairn node reinstall nid00001
+    has "there is no slurm.conf"
+    scontrol suspend "$job"
+    inside cairn node set nid00001 --name NID00001
+    run -1 inside cairn node reinstall nid00001 --wait 0
     has "still in use"
+    inside cairn node set nid00001 --name nid00001
+    scontrol resume "$job"
     background reinstall cairn node reinstall nid00001
     eventually grep -q "waiting for the jobs on nid00001" reinstall.out
     equal "$(node_state nid00001) $(field nid00001 boot)" "draining disk"
@@ -284,7 +305,17 @@ END
     equal "$(job_field "$job" State) $(field nid00001 boot)" "COMPLETED install"
     equal "$(grep ^set bmc.log | head -n 2 | xargs)" "set boot pxe set power 0"
 
+    # Its old system comes back, and would be wiped by the next reboot.
+    get nid00001 /boot/bios
+    report nid00001
     inside cairn sandbox stop nid00001
+    inside cairn sandbox start nid00001
+    sleep 4
+    inside cairn status | grep -A2 "To install at the next" | grep "nid00001 .* drained"
+
+    inside cairn sandbox stop nid00001
+    sleep 1 # Slurm's times are whole seconds.
+    inside cairn node reinstall nid00001 --no-power
     get nid00001 /boot/bios
     for step in begin "done"; do get_as_root nid00001 /install/$step -d ''; done
     report nid00001
@@ -298,6 +329,52 @@ END
     run -1 inside cairn node reinstall nid00001
     has "ipmitool chassis bootdev pxe"
     equal "$(node_reason nid00001) $(field nid00001 boot)" "fan disk"
+}
+
+@test "reinstall goes by the inventory as it is after the wait, and Ctrl-C leaves no node armed" {
+    start_head --nodes 2
+    add_installer
+    for n in 1 2; do machine nid0000$n 1$n --bmc 10.1.0.10$n; done
+    touch password
+    configure inventory "ipmi_user = admin"
+    configure inventory "ipmi_password_file = $PWD/password"
+    install -D -m 755 /dev/stdin bin/ipmitool <<<$'#!/bin/sh\necho "$4" >>called; sleep 2; exit 1'
+    await_job "$(submit -N 2 --wrap 'until [ -e go ]; do sleep 0.1; done')" RUNNING
+    background reinstall sh -c 'echo $$ >pid; PATH=$PWD/bin:$PATH exec cairn node reinstall "nid0000[1-2]"'
+    eventually grep -q waiting reinstall.out
+    inside cairn node set nid00001 --bmc 10.1.0.200
+    inside cairn node remove nid00002
+    touch go
+    eventually test -s called
+    inside sh -c 'kill $(cat pid)'
+    eventually grep -q "nid00001: ipmitool" reinstall.out
+    equal "$(cat called) $(field nid00001 boot)" "10.1.0.200 disk"
+}
+
+@test "the snippet agent brings Cairn and the keys into a new system, and a failure reaches the head" {
+    start_head --nodes 1
+    add_installer
+    machine n1 11 --boot install --attr snippets=agent --attr cairn_archive=cairn.tgz
+    make_addon key n1 600 /etc/cairn-test-key <<<secret
+    mkdir -p archive/etc layers
+    echo unpacked >archive/etc/cairn-test-archive
+    tar -czf "$folder/files/cairn.tgz" -C archive etc
+    start_server
+    get n1 /boot/bios
+    get n1 /kickstart | sed -n '/^# agent.xml/,/^%end/p' | scripts_of post >post.sh
+    # The new system is this machine's, under layers that take every change.
+    in_new_system() {
+        on n1 unshare --mount env SYSTEMD_OFFLINE=1 PATH=/usr/bin:/bin sh -ec 'mount -t tmpfs none layers
+            for top in etc var; do
+                mkdir layers/$top layers/$top-work
+                mount -t overlay -o "lowerdir=/$top,upperdir=layers/$top,workdir=layers/$top-work" new /$top
+            done
+            sh post.sh >&2; cat /etc/cairn-test-archive /etc/cairn-test-key; systemctl is-enabled cairn-report.timer'
+    }
+    equal "$(in_new_system | xargs)" "unpacked secret enabled"
+    rm "$folder/files/cairn.tgz"
+    run ! in_new_system
+    equal "$(field n1 phase)" failed
 }
 
 @test "status shows why each node is out, and a hostile reason stays text in Chromium" {
@@ -357,7 +434,7 @@ for family in read(sys.stdin.read()):
     background snmpd nsenter --net=n1.net snmpd -f -Lo -C -c "$files/snmp/snmpd.conf"
     eventually inside logger --socket-errors=on -u "$PWD/log" "hello from a node"
     eventually grep -q "hello from a node" logs/n1.cluster.log
-    eventually inside bash -c 'grep -A40 "HOST NAME=\"n1" </dev/tcp/127.0.0.1/8649 | grep -q load_one'
+    eventually inside bash -c 'grep -A200 "HOST NAME=\"n1" </dev/tcp/127.0.0.1/8649 | grep -q load_one'
     eventually inside snmpget -v2c -c public n1 1.3.6.1.2.1.1.3.0
     run -1 on n1 snmpget -v2c -c public -t 0.3 -r 0 n1 1.3.6.1.2.1.1.3.0
 }

@@ -55,6 +55,8 @@ need_rocks() {
         <edge from="base" arch="ppc"><to cond="x or not x">either</to></edge>'
     equal "$(ks --list-nodes --attr arch=x86_64 | xargs)" "base compute"
     equal "$(ks --list-packages --attr arch=armv7 gpus=2 | xargs)" "arm-rpm base-rpm compute-rpm cuda-rpm gpu-rpm"
+    run -2 ks --attr GPUs=2
+    has "gpus is not set, but GPUs is"
     ks --dot --attr arch=x86_64 >graph.dot
     grep -F '"compute" -> "gpu" [label="gpus >= 1" style=dashed' graph.dot
     equal "$(dot -Tplain graph.dot | grep -c '^edge')" 6
@@ -267,13 +269,14 @@ make_rpm() {
 
 @test "dist keeps the newest of each package, and dnf can use it" {
     make_rpm base zlib 1.9
-    make_rpm updates zlib 1.10
+    make_rpm linked zlib 1.10
     make_rpm local zlib 1.10~rc1
     make_rpm base epoch 1 2
     make_rpm updates epoch 9
     make_rpm base tie 1
     make_rpm local tie 1
     make_rpm hpc/RPMS mpi 4
+    ln -s ../linked ../updates updates
     cairn roll add --enable hpc
     mkdir -p base/images/pxeboot base/{A,B}/repodata
     echo kernel >base/images/pxeboot/vmlinuz
@@ -281,7 +284,7 @@ make_rpm() {
     # shellcheck disable=SC2059
     printf "$group" one One >base/A/repodata/1-comps.xml
     # shellcheck disable=SC2059
-    printf "$group" two Two | gzip >base/B/repodata/2-comps.xml.gz
+    printf "$group" two Two | xz >base/B/repodata/2-comps.xml.xz
     sources=(--base base --updates updates --local local)
     tree=site/files/dist/$(uname -m)
     run -0 cairn dist "${sources[@]}" --dry-run
@@ -293,7 +296,7 @@ make_rpm() {
         HOME=$PWD unshare --map-root-user dnf -q --installroot "$PWD/root" --releasever 9 --repofrompath "dist,$PWD/$tree" --repo dist "$@"
     }
     equal "$(ask repoquery --qf '%{name}-%{version} %{summary};' | xargs)" \
-        "epoch-1 from base; mpi-4 from hpc/RPMS; tie-1 from local; zlib-1.10 from updates;"
+        "epoch-1 from base; mpi-4 from hpc/RPMS; tie-1 from local; zlib-1.10 from linked;"
     equal "$(ask group list --hidden | tail -n 2 | xargs)" "One Two"
 
     echo junk >local/junk.rpm

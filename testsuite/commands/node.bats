@@ -18,19 +18,22 @@ names() { cairn node list "$@" --json | jq -r '.nodes[].name' | xargs; }
 @test "a node is added, changed, listed and removed" {
     run -0 cairn node list
     [[ ! -e site ]]
+    umask 077
     run -0 cairn node add compute-2-10 --mac 52-54-00-AB-CD-EF --bmc 10.2.0.1 --address ib=10.3.0.1
     run -0 cairn node add 'compute-2-[8-9],login'
     equal "$(names)" "login compute-2-8 compute-2-9 compute-2-10"
     equal "$(field compute-2-10 '"rack", .nodes[0].rank, .nodes[0].mac, .nodes[0].ip' | xargs)" \
         "2 10 52:54:00:ab:cd:ef 10.1.255.254"
     equal "$(field login boot)" disk
-    run -0 cairn node set COMPUTE-2-10 --name gpu1 --appliance gpu --unset bmc
+    run -0 cairn node set compute-2-10 --name compute-3-1
+    equal "$(field compute-3-1 rack) $(field compute-3-1 rank)" "3 1"
+    run -0 cairn node set COMPUTE-3-1 --name gpu1 --appliance gpu --unset bmc
     equal "$(field gpu1 addresses | jq -c)" '{"ib":"10.3.0.1"}'
     equal "$(field gpu1 membership)" gpu
-    run -0 cairn node remove --query "select name from nodes where rank < 10"
+    run -0 cairn node remove --query "select name from nodes where rack = 2"
     has 'removed compute-2-[8-9]'
     equal "$(names)" "login gpu1"
-    equal "$(stat -c %a site/cluster.db)" 600
+    equal "$(stat -c %a site site/dhcp-hosts site/cluster.db | xargs)" "755 644 600"
 }
 
 @test "duplicates and bad values are refused, and a refused command changes nothing" {
@@ -57,6 +60,13 @@ add default|cannot be a node's name
 add n2 --boot floppy|disk, install or image
 set n1 --rank -1|not a whole number
 set n1 --unset hardwear|did you mean "hardware"
+set n1 --attr slurm_keys=Wieght=4|"Wieght=4" is none of
+set n1 --attr slurm_keys=Weight=heavy|is none of
+attr slurm_features=a,,b|not a list
+attr slurm=maybe|yes or no
+attr Slurm=no|write the attribute Slurm as slurm
+attr sync_type=a/b|cannot be a node type
+remove --query select"rakc"|no such column: rakc
 set n1|what to set
 remove n1,n7|has no node "n7"
 END
@@ -124,6 +134,9 @@ END
     run -0 cairn node import more.csv --ignore serial --update
     equal "$output" $'added n1\nchanged old'
     equal "$(field old mac)" 52:54:00:00:00:09
+    run -2 cairn node import --update - <<<$'name,boot\nold,install\nTotal,'
+    has "-:2: an import never sets old to install again"
+    has "-:3: this looks like a row of sums"
     run -2 cairn node import - <<<$'name\n"n5\nn6'
     has "-:2: a quote is never closed"
 }
@@ -151,6 +164,14 @@ END
     cairn node generate
     cairn node generate
     equal "$(wc -l <told)" 2
+    # A second line for a node would stop Slurm.
+    printf 'Include site/nodes.conf\ninclude more.conf\n' >slurm.conf
+    echo '# NodeName=n1' >more.conf
+    SLURM_CONF=$PWD/slurm.conf run -0 cairn node generate
+    equal "$output" ""
+    echo 'nodename = x,N[1-3] CPUs=1' >more.conf
+    SLURM_CONF=$PWD/slurm.conf cairn node generate
+    run -1 grep NodeName site/nodes.conf
     cairn node set n1 --attr slurm=no
     run -1 grep NodeName site/nodes.conf
 

@@ -119,7 +119,7 @@ modprobe virtio_pci; modprobe virtio_net; ip link set eth0 up; ip address add 10
 . /kickstart.bash
 curl -sS "$(sed 's/.*inst.ks=\([^ ]*\).*/\1/' /proc/cmdline)" >ks
 scripts_of pre <ks >pre && bash pre && echo "installing in a real machine" >/tmp/anaconda.log
-tail -n 4 ks | scripts_of post >post && bash post
+tac ks | sed '/^%post/q' | tac | scripts_of post >post && bash post
 reboot -f
 END
     chmod +x installer/init

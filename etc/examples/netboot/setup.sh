@@ -32,6 +32,8 @@ ExecStart=/bin/sh -c 'sed -n "s/^DNS=/nameserver /p; s/^DOMAINNAME=/search /p" /
 WantedBy=network-online.target
 END
 
+echo NTP=cairn-head >>/etc/systemd/timesyncd.conf
+
 echo 'SLURMD_OPTIONS="--conf-server cairn-head"' >/etc/default/slurmd
 # Debian's unit asks for a slurm.conf, which a node that fetches its configuration has not.
 # It tries again, since a new node is not in slurm.conf until it has passed its checks.
@@ -43,7 +45,7 @@ printf '[Service]\nExecStartPre=\nExecStartPre=/usr/bin/ssh-keygen -A\n' \
     >/etc/systemd/system/ssh.service.d/keys.conf
 
 ln -s "$prefix"/lib/systemd/system/cairn-* /lib/systemd/system/
-systemctl enable systemd-networkd name-servers cairn-boot cairn-report munge slurmd
+systemctl enable systemd-networkd name-servers cairn-boot cairn-report cairn-report.timer munge slurmd
 
 # All of it lies in each node's memory. The add-on "monitoring" starts these, where it is used.
 systemctl disable snmpd ganglia-monitor

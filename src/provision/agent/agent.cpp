@@ -2,6 +2,8 @@
 #include "provision/agent/agent.hpp"
 
 #include <fmt/core.h>
+#include <ifaddrs.h>
+#include <netpacket/packet.h>
 #include <unistd.h>
 
 #include "common/installation.hpp"
@@ -77,6 +79,23 @@ JsonDocument ask(const Words& argv, std::string& fault) {
     return {json_tokener_parse(result.output.c_str()), json_object_put};
 }
 
+/// Of the first 50 cards, which a report has room for.
+std::string own_macs() {
+    ifaddrs* first = nullptr;
+    check_system(::getifaddrs(&first), "cannot list the network interfaces");
+    const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner{first, ::freeifaddrs};
+    Words macs;
+    for (const ifaddrs* entry = first; entry != nullptr && macs.size() < 50;
+         entry = entry->ifa_next) {
+        const auto* const card = reinterpret_cast<const sockaddr_ll*>(entry->ifa_addr);
+        if (card != nullptr && card->sll_family == AF_PACKET && card->sll_halen == 6) {
+            macs.push_back(
+                inventory::format_mac({reinterpret_cast<const char*>(card->sll_addr), 6}));
+        }
+    }
+    return join(macs, " ");
+}
+
 void examine_health(inventory::Report& report) {
     std::string fault;
     const JsonDocument answer = ask({program("check"), "--local", "--dry-run", "--json"}, fault);
@@ -87,8 +106,7 @@ void examine_health(inventory::Report& report) {
                 fmt::format("{}: {}", json_string(check, "name"), json_string(check, "message")));
         }
     }
-    // As in the prolog, a fault in the configuration is no fault of the node.
-    report.health = !failures.empty() ? "failed" : fault.empty() ? "healthy" : "";
+    report.health = !failures.empty() ? "failed" : fault.empty() ? "healthy" : "unknown";
     report.health_detail = failures.empty() ? fault : join(failures, "; ");
 }
 
@@ -162,6 +180,7 @@ void set_up_node(Head& head, const NodeIdentity& node, const SetUp& request) {
 
 inventory::Report examine_node(const NodeIdentity& node, const Config& config) {
     inventory::Report report{node.name, inventory::Hardware::probe()};
+    report.macs = own_macs();
     if (config.has_section("check")) {
         examine_health(report);
     }

@@ -177,6 +177,16 @@ class Reader {
         return is_found;
     }
 
+    /// An unset name is simply false, so this slip would pass unseen.
+    void refuse_other_case(std::string_view name) const {
+        for (const auto& known : attributes_) {
+            if (known.first.size() == name.size() && equal_ignoring_case(known.first, name)) {
+                throw UsageError{fmt::format("{} is not set, but {} is; letter case matters", name,
+                                             known.first)};
+            }
+        }
+    }
+
     Value operand() {
         if (take("(")) {
             Value value = either();
@@ -200,6 +210,8 @@ class Reader {
         } else if (const auto found = attributes_.find(std::string{token});
                    found != attributes_.end()) {
             value = value_of_attribute(found->second);
+        } else if (token != "None") {
+            refuse_other_case(token);
         }
         take(token);
         return value;

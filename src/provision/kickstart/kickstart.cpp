@@ -8,6 +8,7 @@
 #include <bit>
 
 #include "common/encoding.hpp"
+#include "common/installation.hpp"
 #include "common/paths.hpp"
 #include "common/text.hpp"
 #include "provision/kickstart/condition.hpp"
@@ -271,6 +272,7 @@ Attributes with_built_ins(Attributes given) {
     given.merge(Attributes{{"os", "linux"},
                            {"arch", machine.machine},
                            {"graph", "default"},
+                           {"cairn_prefix", parent_folder(installation().bin)},
                            {"distribution", "dist"},
                            {"root", appliance},
                            {"membership", appliance},

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <netinet/in.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/credential.hpp"
@@ -147,16 +146,12 @@ Response NodeRoutes::addon(const Booter& booter, const Request& request, const s
         }
         UniqueFd file{
             check_system(::fcntl(one.file().file->get(), F_DUPFD_CLOEXEC, 0), "cannot open", name)};
-        struct stat status {};
-        check_system(::fstat(file.get(), &status), "cannot read", name);
-        if ((status.st_mode & S_IROTH) == 0) {
-            const std::scoped_lock lock{mutex_};
-            if (!is_from_root(request) || !take_once(inventory_.database(), booter.node, name)) {
-                return refuse(booter, request,
-                              "A secret goes only to root, and once in each install window.");
-            }
-            log_(fmt::format("{}: got the secret add-on {}", booter.node.name, name));
+        const std::scoped_lock lock{mutex_};
+        if (!is_from_root(request) || !take_once(inventory_.database(), booter.node, name)) {
+            return refuse(booter, request,
+                          "An add-on goes only to root, and once in each install window.");
         }
+        log_(fmt::format("{}: got the add-on {}", booter.node.name, name));
         return {.file = std::move(file)};
     }
     return {404, "This node has no such add-on.\n"};
@@ -198,6 +193,12 @@ Response NodeRoutes::report(const Booter& booter, const Request& request,
         report = inventory::Report::parse(credential.payload);
         if (report.node != booter.node.name) {
             throw Error{"The report is another node's."};
+        }
+        // A machine that was removed keeps its address, which may now be a new node's.
+        if (booter.node.state.phase != "up" && !report.macs.empty() &&
+            report.macs.find(booter.node.mac) == std::string::npos) {
+            throw Error{fmt::format("This machine is not {}, which has the MAC {}.", report.node,
+                                    booter.node.mac)};
         }
     } catch (const Error& error) {
         return refuse(booter, request, error.what());

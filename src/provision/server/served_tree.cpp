@@ -23,7 +23,7 @@ UniqueFd open_served(const std::string& root, std::string_view path) {
             return is_last ? S_ISREG(status.st_mode) && (status.st_mode & S_IROTH) != 0
                            : S_ISDIR(status.st_mode) && (status.st_mode & S_IXOTH) != 0;
         };
-        if (name.starts_with('.') ||
+        if (!place || name.starts_with('.') ||
             ::fstatat(place.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0 ||
             !is_public()) {
             return {};

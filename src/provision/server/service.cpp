@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "common/lock.hpp"
+#include "common/paths.hpp"
 #include "common/text.hpp"
 #include "provision/server/served_tree.hpp"
 #include "provision/status/metrics.hpp"
@@ -21,7 +22,7 @@ bool is_status(const std::string& path) {
 }
 
 UniqueFd lock_folder(const inventory::Settings& settings) {
-    make_folders(settings.folder);
+    make_folder(settings.folder, 0755);
     return lock_file(settings / "serve.lock", std::chrono::seconds{2});
 }
 

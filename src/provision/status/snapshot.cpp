@@ -47,8 +47,8 @@ void judge(NodeView& view, const SlurmNode* slurm, const Snapshot& snapshot) {
         settle(view, "booting", "Installed, and starting from its disk", state.since);
     } else if (slurm != nullptr) {
         settle(view, slurm->state, slurm->reason, slurm->reason_time);
-    } else if (state.health == "failed") {
-        settle(view, "failed", "Its health check fails", 0);
+    } else if (inventory::is_unwell(state.health)) {
+        settle(view, "failed", "Its health check does not pass", 0);
     } else if (state.reported + longest_silence > snapshot.time) {
         settle(view, "up", "", 0);
     } else {
@@ -107,6 +107,7 @@ std::vector<std::span<const NodeView>> Snapshot::racks() const {
 std::vector<StatusTable> Snapshot::tables() const {
     Grouper out{"Out of service", {"State", "Why"}, "Since"};
     Grouper booting{"Installing or booting", {"Step"}, "Since"};
+    Grouper armed{"To install at the next network boot", {"State"}, "Since"};
     Grouper sick{"Failing checks", {"Check"}, "Reported"};
     Grouper drifted{"Drift", {"Changes", "A sync would change"}, "Reported"};
     for (const NodeView& view : nodes) {
@@ -116,7 +117,10 @@ std::vector<StatusTable> Snapshot::tables() const {
         } else if (!view.state->is_in_service) {
             out.add(view, {std::string{view.state->name}, view.why}, view.since);
         }
-        if (state.health == "failed") {
+        if (view.node.boot == "install" && view.state->name != "booting") {
+            armed.add(view, {std::string{view.state->name}}, state.cycled);
+        }
+        if (inventory::is_unwell(state.health)) {
             sick.add(view, {state.health_detail}, state.reported);
         }
         if (state.drift > 0 || (!state.drift && !state.drift_detail.empty())) {
@@ -125,12 +129,12 @@ std::vector<StatusTable> Snapshot::tables() const {
                         state.reported);
         }
     }
-    return {out.table, booting.table, sick.table, drifted.table};
+    return {out.table, booting.table, armed.table, sick.table, drifted.table};
 }
 
 Snapshot take_snapshot(inventory::Inventory* inventory) {
     Snapshot snapshot{.has_slurm = true};
-    std::map<std::string, SlurmNode> known;
+    SlurmNodes known;
     try {
         auto answer = slurm_nodes();
         snapshot.has_slurm = answer.has_value();
@@ -145,14 +149,14 @@ Snapshot take_snapshot(inventory::Inventory* inventory) {
         std::vector<inventory::Node> nodes = inventory->nodes();
         snapshot.nodes.reserve(std::max(nodes.size(), known.size()));
         for (inventory::Node& node : nodes) {
-            const auto record = known.extract(node.name);
+            const auto record = known.extract(to_lower(node.name));
             judge(snapshot.nodes.emplace_back(NodeView{std::move(node)}),
                   record ? &record.mapped() : nullptr, snapshot);
         }
         snapshot.health_history = latest_events(inventory->database(), "health", shown_history);
     }
     for (const auto& [name, record] : known) {
-        judge(snapshot.nodes.emplace_back(NodeView{{.name = name}}), &record, snapshot);
+        judge(snapshot.nodes.emplace_back(NodeView{{.name = record.name}}), &record, snapshot);
     }
     std::ranges::stable_partition(snapshot.nodes,
                                   [](const NodeView& view) { return view.node.rack.has_value(); });
@@ -174,7 +178,8 @@ std::vector<std::pair<std::string, std::string>> facts_of(const NodeView& view) 
         {"Hardware", node.hardware.is_known() ? node.hardware.slurm_keys() : ""},
         {"Next boot", node.boot},
         {"Last report", when(state.reported)},
-        {"Health", state.health == "failed" ? "failed: " + state.health_detail : state.health},
+        {"Health", inventory::is_unwell(state.health) ? state.health + ": " + state.health_detail
+                                                      : state.health},
         {"Drift", state.drift == 0 ? "none" : state.drift_detail}};
     std::erase_if(facts, [](const auto& fact) { return fact.second.empty(); });
     return facts;

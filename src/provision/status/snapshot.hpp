@@ -67,7 +67,7 @@ struct Snapshot {
     [[nodiscard]] std::size_t count(const StateKind& kind) const;
     /// Runs of nodes in one rack.
     [[nodiscard]] std::vector<std::span<const NodeView>> racks() const;
-    /// Out of service, booting, failing checks, and drifted.
+    /// Out of service, booting, set to install, failing checks, and drifted.
     [[nodiscard]] std::vector<StatusTable> tables() const;
 };
 

@@ -9,6 +9,12 @@
 <file name="/etc/sysconfig/slurmd">
 SLURMD_OPTIONS="--conf-server &Kickstart_PrivateAddress;"
 </file>
+<file name="/etc/systemd/system/slurmd.service.d/retry.conf">
+# A new node is not in slurm.conf until it has passed its checks.
+[Service]
+Restart=on-failure
+RestartSec=30
+</file>
 systemctl enable munge slurmd
 </post>
 </kickstart>

@@ -8,6 +8,7 @@
   <lang>en_US.UTF-8</lang>
   <keyboard>--vckeymap=us</keyboard>
   <timezone>Etc/UTC --utc</timezone>
+  <timesource>--ntp-server=&Kickstart_PrivateNTPHost;</timesource>
   <network>--bootproto=dhcp --device=bootif --hostname=&hostname;</network>
   <rootpw>--lock</rootpw>
   <sshkey cond="root_key">--username=root "&root_key;"</sshkey>
