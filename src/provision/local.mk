@@ -4,9 +4,11 @@ src_provision_libprovision_la_SOURCES = \
 	src/provision/agent/agent.cpp src/provision/agent/agent.hpp \
 	src/provision/agent/head.cpp src/provision/agent/head.hpp \
 	src/provision/install_log.cpp src/provision/install_log.hpp \
+	src/provision/kickstart/blanks.hpp \
 	src/provision/kickstart/condition.cpp src/provision/kickstart/condition.hpp \
 	src/provision/kickstart/directives.cpp src/provision/kickstart/directives.hpp \
 	src/provision/kickstart/expander.cpp src/provision/kickstart/expander.hpp \
+	src/provision/kickstart/forms.cpp src/provision/kickstart/forms.hpp \
 	src/provision/kickstart/graph.cpp src/provision/kickstart/graph.hpp \
 	src/provision/kickstart/kickstart.cpp src/provision/kickstart/kickstart.hpp \
 	src/provision/kickstart/rolls.cpp src/provision/kickstart/rolls.hpp \

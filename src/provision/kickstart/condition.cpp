@@ -9,6 +9,7 @@
 
 #include "common/text.hpp"
 #include "inventory/node.hpp"
+#include "provision/kickstart/blanks.hpp"
 
 namespace cairn::provision {
 namespace {
@@ -36,6 +37,7 @@ std::optional<double> number_in(std::string_view text) {
 }
 
 Value value_of_attribute(const std::string& text) {
+    require_no_blank(text);
     static const std::map<std::string, bool> truths{{"on", true},  {"true", true}, {"yes", true},
                                                     {"y", true},   {"off", false}, {"false", false},
                                                     {"no", false}, {"n", false}};
@@ -240,6 +242,7 @@ bool passes(const Element& element, const Attributes& attributes) {
             fill_entities(trim(entry.second), [&](const std::string& name, int) {
                 return inventory::attribute_or(attributes, name);
             });
+        require_no_blank(written);
         try {
             return written.empty() ||
                    (key == "cond"

@@ -10,6 +10,7 @@
 #include "common/process.hpp"
 #include "common/text.hpp"
 #include "inventory/node.hpp"
+#include "provision/kickstart/blanks.hpp"
 #include "provision/kickstart/condition.hpp"
 
 namespace cairn::provision {
@@ -74,7 +75,9 @@ std::string Expander::fill(std::string_view text, const Location& where, Quoting
 }
 
 std::string Expander::attribute(const Element& element, const std::string& key, Quoting quoting) {
-    return fill(element.attribute(key), element.where, quoting);
+    std::string value = fill(element.attribute(key), element.where, quoting);
+    require_no_blank(value);
+    return value;
 }
 
 std::string Expander::variable(const Element& element) {

@@ -11,6 +11,7 @@
 #include "common/installation.hpp"
 #include "common/paths.hpp"
 #include "common/text.hpp"
+#include "provision/kickstart/blanks.hpp"
 #include "provision/kickstart/condition.hpp"
 #include "provision/kickstart/directives.hpp"
 #include "provision/kickstart/script.hpp"
@@ -129,6 +130,7 @@ class Builder {
             element.refuse("the type is rpm or meta, not " + quote(type));
         }
         const std::string text = expander_.text_of(element);
+        require_no_blank(text);
         const bool is_group = type == "meta" || trim(text).starts_with('@');
         for (const std::string_view piece :
              is_group ? split(trim(text), '\n') : split_words(text)) {

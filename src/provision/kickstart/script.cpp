@@ -8,6 +8,7 @@
 #include "common/encoding.hpp"
 #include "common/paths.hpp"
 #include "common/text.hpp"
+#include "provision/kickstart/blanks.hpp"
 
 namespace cairn::provision {
 namespace {
@@ -132,8 +133,8 @@ bool has_kickstart_keyword(std::string_view body) {
 
 std::string here_document(std::string_view body, bool is_expanded) {
     std::string delimiter = "EOF";
-    for (int number = 1; body.find(delimiter) != std::string_view::npos; number *= 2) {
-        delimiter = fmt::format("EOF_{}_{}", number, std::hash<std::string_view>{}(body));
+    for (int number = 1; body.find(delimiter) != std::string_view::npos; ++number) {
+        delimiter = fmt::format("EOF_{}", number);
     }
     return fmt::format("<<{0}{1}{0}\n{2}{3}{1}\n", is_expanded ? "" : "'", delimiter, body,
                        body.empty() || body.ends_with('\n') ? "" : "\n");
@@ -177,6 +178,7 @@ std::string script_section(std::string_view kind, const std::string& interpreter
         fmt::format("%{} --interpreter={}{}{}\n", kind, is_wrapped ? "/bin/sh" : interpreter,
                     options.empty() ? "" : " ", join(options, " "));
     if (is_wrapped) {
+        require_no_blank(body);
         text += fmt::format(
             "script=$(mktemp)\ntrap 'rm -f \"$script\"' EXIT\nbase64 -d > \"$script\" {}{} "
             "\"$script\"\n",

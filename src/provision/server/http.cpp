@@ -160,7 +160,7 @@ HttpServer::HttpServer(const Endpoint& endpoint, Handler& handler) : handler_{ha
         nullptr, MHD_OPTION_CONNECTION_LIMIT, most_connections, MHD_OPTION_PER_IP_CONNECTION_LIMIT,
         most_from_one_address, MHD_OPTION_CONNECTION_TIMEOUT, idle_seconds,
         MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1, MHD_OPTION_THREAD_POOL_SIZE,
-        std::clamp(std::thread::hardware_concurrency(), 2U, 16U), MHD_OPTION_END);
+        std::clamp(std::thread::hardware_concurrency(), 4U, 16U), MHD_OPTION_END);
     if (daemon_ == nullptr) {
         throw Error{"libmicrohttpd cannot start on " + endpoint.text()};
     }

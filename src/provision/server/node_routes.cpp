@@ -57,13 +57,13 @@ std::optional<Booter> NodeRoutes::caller(const Request& request) {
     return node ? std::optional{Booter{settings_.cluster, shared, std::move(*node)}} : std::nullopt;
 }
 
-std::shared_ptr<Rolls> NodeRoutes::rolls() {
+std::shared_ptr<KickstartForms> NodeRoutes::forms() {
     const std::scoped_lock lock{mutex_};
-    if (!rolls_ || rolls_expiry_.passed()) {
-        rolls_ = std::make_shared<Rolls>(enabled_roll_folders(inventory_), own_snippets());
-        rolls_expiry_ = Deadline{std::chrono::seconds{1}};
+    if (!forms_ || forms_expiry_.passed()) {
+        forms_ = std::make_shared<KickstartForms>(enabled_roll_folders(inventory_), own_snippets());
+        forms_expiry_ = Deadline{std::chrono::seconds{1}};
     }
-    return rolls_;
+    return forms_;
 }
 
 Response NodeRoutes::refuse(const Booter& booter, const Request& request,
@@ -108,11 +108,8 @@ Response NodeRoutes::kickstart(const Booter& booter, const Request& request,
         return refuse(booter, request, "This node is not installing.");
     }
     try {
-        return {200,
-                make_kickstart(*rolls(), installation_request(
-                                             booter.attributes,
-                                             settings_.allows_eval ? Evals::run : Evals::refuse))
-                    .text};
+        return {200, forms()->text_for(installation_request(
+                         booter.attributes, settings_.allows_eval ? Evals::run : Evals::refuse))};
     } catch (const Error& error) {
         const std::scoped_lock lock{mutex_};
         append_to_log(inventory_, booter.node,

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "common/deadline.hpp"
+#include "provision/kickstart/forms.hpp"
 #include "provision/server/boot_script.hpp"
 #include "provision/server/keeper.hpp"
 
@@ -31,16 +32,16 @@ class NodeRoutes {
     Response report(const Booter& booter, const Request& request, const std::string& rest);
 
     std::optional<Booter> caller(const Request& request);
-    std::shared_ptr<Rolls> rolls();
+    std::shared_ptr<KickstartForms> forms();
     Response refuse(const Booter& booter, const Request& request, const std::string& cause);
 
     const ServeSettings& settings_;
     Log log_;
-    /// For the inventory and the rolls.
+    /// For the inventory and the forms.
     std::mutex mutex_;
     inventory::Inventory inventory_;
-    std::shared_ptr<Rolls> rolls_;
-    Deadline rolls_expiry_{{}};
+    std::shared_ptr<KickstartForms> forms_;
+    Deadline forms_expiry_{{}};
     BootImages images_;
     Keeper keeper_;
 };

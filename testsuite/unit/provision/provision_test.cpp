@@ -11,6 +11,7 @@
 #include "inventory/life.hpp"
 #include "inventory/sheet.hpp"
 #include "provision/kickstart/condition.hpp"
+#include "provision/kickstart/forms.hpp"
 #include "provision/kickstart/graph.hpp"
 #include "provision/kickstart/script.hpp"
 #include "provision/status/page.hpp"
@@ -285,6 +286,39 @@ TEST(Script, NoBodyEndsItsSection) {
             }
         }
         ASSERT_EQ(keywords, (Words{"%post", "%end"})) << body;
+    }
+}
+
+TEST(Forms, GiveEachNodeWhatItWouldGetAlone) {
+    Chooser chooser{10};
+    const ScratchFolder roll{"cairn-roll"};
+    make_folders(roll.path() + "/nodes");
+    make_folders(roll.path() + "/include");
+    write_file_atomically(roll.path() + "/include/n1", "only for n1");
+    const Words sections{
+        "<post>echo &hostname; <var name='rank'/></post>",
+        "<main><network>--hostname=&hostname;</network><zerombr>&hostname;</zerombr></main>",
+        "<post cond='rank > 1'>high</post>",
+        "<post cond=\"'&hostname;' == 'n1'\">first</post>",
+        "<package>&hostname;</package><package>n1</package>",
+        "<post><sinclude file='&hostname;'/></post>",
+        "<post>\n%&hostname;\n</post>",
+        "<post>&hostname;\n%end</post>",
+        "<post><file name='x' vars='expanded'>EOF\n&hostname;</file></post>",
+        "<debug>&rank;</debug>"};
+    for (int round = 0; round < 100; ++round) {
+        const std::string text = chooser.text_of(sections, 3);
+        write_file_atomically(roll.path() + "/nodes/compute.xml",
+                              "<kickstart>" + text + "</kickstart>");
+        KickstartForms forms{{roll.path()}, "/nonexistent"};
+        Rolls rolls{{roll.path()}, "/nonexistent"};
+        for (const char* const name : {"n2", "n1", "end", "yes", "EOF_1", "$x"}) {
+            const KickstartRequest request{
+                {with_built_ins({{"appliance", "compute"},
+                                 {"hostname", name},
+                                 {"rank", std::to_string(chooser.below(4))}})}};
+            ASSERT_EQ(forms.text_for(request), make_kickstart(rolls, request).text) << text;
+        }
     }
 }
 
