@@ -26,7 +26,7 @@ check_PROGRAMS =
 EXTRA_PROGRAMS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = .ci/run .clang-format .clang-tidy .shellcheckrc
+EXTRA_DIST = .ci/run .clang-format .clang-tidy .shellcheckrc CONTRIBUTING.md cairn.spec debian
 
 # Only for compiling, and not for static_fmt.cpp, which includes fmt in a way of its own.
 PRECOMPILED = $(if $(filter-out %/static_fmt.cpp,$(filter %.cpp,$<)),-include precompiled.hpp)
@@ -56,11 +56,13 @@ include src/cray/local.mk
 include src/placement/local.mk
 include src/admission/local.mk
 include src/sandbox/local.mk
+include src/layout/local.mk
 include src/aprun/local.mk
 include src/rpm/local.mk
 include src/sync/local.mk
 include src/inventory/local.mk
 include src/provision/local.mk
+include src/setup/local.mk
 include src/cli/local.mk
 include src/plugins/local.mk
 include contribs/local.mk

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "alps-emulator/wire.hpp"
-#include "aprun/placement.hpp"
+#include "layout/placement.hpp"
 
 namespace cairn::emulator {
 

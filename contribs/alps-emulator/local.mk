@@ -22,7 +22,7 @@ contribs_alps_emulator_libdaemon_la_SOURCES = \
 contribs_alps_emulator_libdaemon_la_LIBADD = $(XML_LIBS)
 
 EMULATOR_CLIENT_LIBS = contribs/alps-emulator/libclient.la src/common/libcommon.la
-EMULATOR_DAEMON_LIBS = contribs/alps-emulator/libdaemon.la src/aprun/libplacement.la \
+EMULATOR_DAEMON_LIBS = contribs/alps-emulator/libdaemon.la src/layout/liblayout.la \
 	src/common/libjson.la $(EMULATOR_CLIENT_LIBS)
 
 emulatordir = $(pkglibexecdir)/alps-emulator

@@ -1,8 +1,4 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Apart, because the ALPS emulator places PEs too.
-noinst_LTLIBRARIES += src/aprun/libplacement.la
-src_aprun_libplacement_la_SOURCES = src/aprun/placement.cpp src/aprun/placement.hpp
-
 noinst_LTLIBRARIES += src/aprun/libaprun.la
 src_aprun_libaprun_la_SOURCES = \
 	src/aprun/binding.cpp src/aprun/binding.hpp \
@@ -14,4 +10,4 @@ src_aprun_libaprun_la_SOURCES = \
 	src/aprun/srun.cpp src/aprun/srun.hpp \
 	src/aprun/step.cpp src/aprun/step.hpp
 src_aprun_libaprun_la_LIBADD = $(HWLOC_LIBS)
-APRUN_LIBS = src/aprun/libaprun.la src/aprun/libplacement.la $(EMULATOR_CLIENT_LIBS)
+APRUN_LIBS = src/aprun/libaprun.la src/layout/liblayout.la $(EMULATOR_CLIENT_LIBS)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "aprun/binding.hpp"
-#include "aprun/placement.hpp"
+#include "layout/placement.hpp"
 
 namespace cairn::aprun {
 

@@ -17,6 +17,7 @@ src_common_libcommon_la_SOURCES = \
 	src/common/paths.cpp src/common/paths.hpp \
 	src/common/process.cpp src/common/process.hpp \
 	src/common/shared_library.hpp \
+	src/common/slurm_files.cpp src/common/slurm_files.hpp \
 	src/common/text.cpp src/common/text.hpp \
 	src/common/trust.cpp src/common/trust.hpp
 src_common_libcommon_la_LIBADD = $(FMT_LIBS)

@@ -4,17 +4,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 
-#include "common/file.hpp"
 #include "common/installation.hpp"
 #include "common/process.hpp"
+#include "common/slurm_files.hpp"
 #include "common/text.hpp"
 
 namespace cairn::inventory {
 namespace {
-
-namespace fs = std::filesystem;
 
 bool is_list(std::string_view text, std::string_view marks) {
     return std::ranges::all_of(split(text, ','), [&](std::string_view item) {
@@ -23,27 +20,6 @@ bool is_list(std::string_view text, std::string_view marks) {
                    marks.find(letter) != std::string_view::npos;
         });
     });
-}
-
-/// A line for each host list.
-std::string host_lists_in(const fs::path& file, std::set<fs::path>& seen) {
-    if (!seen.insert(fs::weakly_canonical(file)).second) {
-        return "";
-    }
-    const std::string text = read_file_if_present(file).value_or("");
-    std::string lists;
-    for (const std::string_view line : split_lines(text, file)) {
-        std::string spaced{line.substr(0, line.find('#'))};
-        std::ranges::replace(spaced, '=', ' ');
-        std::erase(spaced, '"');
-        const auto words = split_words(spaced);
-        if (words.size() > 1 && equal_ignoring_case(words[0], "NodeName")) {
-            lists.append(words[1]) += '\n';
-        } else if (words.size() > 1 && equal_ignoring_case(words[0], "Include")) {
-            lists += host_lists_in(file.parent_path() / words[1], seen);
-        }
-    }
-    return lists;
 }
 
 }  // namespace
@@ -76,11 +52,10 @@ void check_slurm_keys(std::string_view text) {
 }
 
 std::set<std::string> nodes_defined_elsewhere(const Settings& settings) {
-    const char* const chosen = std::getenv("SLURM_CONF");
-    std::set<fs::path> seen{fs::weakly_canonical(settings.slurm_nodes)};
-    const std::string lists = host_lists_in(
-        chosen != nullptr && *chosen != '\0' ? chosen : installation().slurm_config + "/slurm.conf",
-        seen);
+    std::string lists;
+    for (const SlurmLine& line : read_slurm_lines(slurm_conf_path(), settings.slurm_nodes)) {
+        lists += equal_ignoring_case(line.key(), "NodeName") ? line.value() + " " : "";
+    }
     if (lists.empty()) {
         return {};
     }

@@ -31,3 +31,25 @@ setup() { cd "$BATS_TEST_TMPDIR" || return; }
     run -0 grep -rlE '#include <slurm/' src contribs
     run -1 grep -vE '^src/(plugins|cli)/' <<<"$output"
 }
+
+@test "the folders include each other only as the architecture's table says, and in no cycle" {
+    cd "$top"
+    # shellcheck disable=SC2016
+    sed -n '/^| Library | Uses |/,/^$/s/^| `\(.*\)` | \(.*\) |$/\1 \2/p' doc/architecture.md | tr -d '`,' |
+        awk '{ for (n = 2; n <= NF; n++) print $1, $n }' | sort >"$BATS_TEST_TMPDIR/drawn"
+    # The emulator's commands are commands.
+    grep -rE --exclude-dir=commands --exclude-dir=cli '^#include "[a-z-]+/' src contribs |
+        sed -E 's|^[a-z]+/([a-z-]+)/[^:]*:#include "([a-z-]+)/.*|\1 \2|' | sort -u |
+        awk '$1 != $2 && $2 != "common" && ($1 != "plugins" || $2 == "cli")' | diff "$BATS_TEST_TMPDIR/drawn" -
+    tsort "$BATS_TEST_TMPDIR/drawn"
+}
+
+@test "each installed file is in exactly one package, and the packages have this version" {
+    cd "$CAIRN_PREFIX"
+    # shellcheck disable=SC2046  # The lists hold patterns.
+    find $(sed 's|^usr/||' "$top"/debian/*.install) ! -type d | sort >"$BATS_TEST_TMPDIR/packaged"
+    find -- * ! -type d ! -name libasil.la ! -name mpi-probe | sort | diff "$BATS_TEST_TMPDIR/packaged" -
+    version=$(cairn --version | cut -d' ' -f2)
+    grep -x "Version: $version" "$top/cairn.spec"
+    grep -F "cairn ($version) " "$top/debian/changelog"
+}

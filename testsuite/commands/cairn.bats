@@ -39,7 +39,7 @@ documents() {
 
 @test "every command has help with an example, and a man page with all its options" {
     equal "$(commands | xargs)" \
-        "agent basil check dist exec image kickstart modules node roll rpm sandbox sched serve sim status sync topology"
+        "agent basil check dist doctor exec image kickstart modules node roll rpm sandbox sched serve setup sim status sync topology"
     for command in $(commands); do
         for subcommand in "" $(cairn --complete "$command" | grep -v '^-'); do
             run -0 cairn "$command" ${subcommand:+"$subcommand"} --help

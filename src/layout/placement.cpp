@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "aprun/placement.hpp"
+#include "layout/placement.hpp"
 
 #include <algorithm>
 #include <string>

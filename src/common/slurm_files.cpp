@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "common/slurm_files.hpp"
+
+#include <glob.h>
+
+#include <filesystem>
+#include <set>
+
+#include "common/file.hpp"
+#include "common/installation.hpp"
+#include "common/text.hpp"
+
+namespace cairn {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<std::string> matches_of(const std::string& pattern) {
+    glob_t found{};
+    std::vector<std::string> paths;
+    if (::glob(pattern.c_str(), 0, nullptr, &found) == 0) {
+        paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+    }
+    ::globfree(&found);
+    return paths;
+}
+
+void read_into(std::vector<SlurmLine>& lines, const std::string& path, std::set<fs::path>& seen) {
+    if (!seen.insert(fs::weakly_canonical(path)).second) {
+        return;
+    }
+    const std::string text = read_file_if_present(path).value_or("");
+    SlurmLine line;
+    for (int number = 0; const std::string_view whole : split_lines(text, path)) {
+        ++number;
+        line.where = line.text.empty() ? Location{path, number} : line.where;
+        line.text += trim(whole.substr(0, whole.find('#')));
+        if (line.text.ends_with('\\')) {
+            line.text.pop_back();
+            continue;
+        }
+        if (equal_ignoring_case(line.key(), "include")) {
+            for (const std::string& other :
+                 matches_of(fs::path{path}.parent_path() / line.value())) {
+                read_into(lines, other, seen);
+            }
+        } else if (!line.text.empty()) {
+            lines.push_back(line);
+        }
+        line = {};
+    }
+}
+
+}  // namespace
+
+std::string SlurmLine::key() const {
+    return text.substr(0, text.find_first_of("= \t"));
+}
+
+std::string SlurmLine::value() const {
+    std::string_view rest = trim(std::string_view{text}.substr(key().size()));
+    rest = trim(rest.substr(rest.starts_with('=') ? 1 : 0));
+    return std::string{rest.starts_with('"') ? split(rest, '"')[1]
+                                             : rest.substr(0, rest.find_first_of(" \t"))};
+}
+
+std::string slurm_conf_path() {
+    const char* const chosen = std::getenv("SLURM_CONF");
+    return chosen != nullptr && *chosen != '\0' ? chosen
+                                                : installation().slurm_config + "/slurm.conf";
+}
+
+std::vector<SlurmLine> read_slurm_lines(const std::string& path, const std::string& except) {
+    std::set<fs::path> seen;
+    if (!except.empty()) {
+        seen.insert(fs::weakly_canonical(except));
+    }
+    std::vector<SlurmLine> lines;
+    read_into(lines, path, seen);
+    return lines;
+}
+
+}  // namespace cairn

@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// slurm.conf and plugstack.conf as lines, for those who must read them while Slurm may be unable
+// to.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/error.hpp"
+
+namespace cairn {
+
+struct SlurmLine {
+    Location where;
+    /// Trimmed, without its comment, and joined to the lines that continue it.
+    std::string text;
+
+    /// The first word and the second, where `=` also ends the first: "NodeName" and "n[1-4]".
+    [[nodiscard]] std::string key() const;
+    [[nodiscard]] std::string value() const;
+};
+
+/// $SLURM_CONF, or the one in Slurm's configuration folder.
+std::string slurm_conf_path();
+
+/// With the lines of each included file in place of its `include`, but none of `except`. A file
+/// that is absent has none.
+std::vector<SlurmLine> read_slurm_lines(const std::string& path, const std::string& except = "");
+
+}  // namespace cairn

@@ -1,0 +1,325 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "setup/doctor.hpp"
+
+#include <fmt/core.h>
+#include <pwd.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+#include <algorithm>
+
+#include "common/encoding.hpp"
+#include "common/file.hpp"
+#include "common/installation.hpp"
+#include "common/paths.hpp"
+#include "common/process.hpp"
+#include "common/text.hpp"
+#include "common/trust.hpp"
+#include "modules/usage/settings.hpp"
+#include "schedule/settings.hpp"
+#include "setup/edits.hpp"
+
+namespace cairn::setup {
+namespace {
+
+using namespace std::chrono_literals;
+using Level = Finding::Level;
+
+/// A program that cannot be started counts as one that failed.
+ProcessResult ask(const Words& argv, const std::string& input = "") {
+    try {
+        return run_process({.argv = argv, .input = input, .timeout = 20s});
+    } catch (const SystemError& error) {
+        return {.code = 127, .errors = error.what()};
+    }
+}
+
+std::string complaint(const ProcessResult& result) {
+    const std::string_view said = trim(result.errors.empty() ? result.output : result.errors);
+    return said.empty() ? result.describe() : one_line(said.substr(0, 400));
+}
+
+class Doctor {
+  public:
+    explicit Doctor(const Site& site) : site_{site} {
+        std::ranges::copy_if(all_parts(), std::back_inserter(used_),
+                             [&](const Part& part) { return site.uses(part); });
+    }
+
+    void versions(const std::string& built_for) {
+        begin("versions");
+        const ProcessResult result = ask({"scontrol", "--version"});
+        const auto words = split_words(result.output);
+        if (!result.succeeded() || words.size() != 2) {
+            site_.slurm.empty() ? well("there is no Slurm on this machine")
+                                : fault("scontrol does not run: " + complaint(result),
+                                        "install Slurm's commands, or mend slurm.conf");
+            return;
+        }
+        const std::string installed{split(words[1], '-').front()};
+        const auto release = [](const std::string& version) {
+            return version.substr(0, version.rfind('.'));
+        };
+        const bool needs_exact = std::ranges::any_of(
+            used_, [](const Part& part) { return part.package == "cairn-slurmctld"; });
+        if (needs_exact ? installed != built_for : release(installed) != release(built_for)) {
+            fault(fmt::format("Slurm is {}, but Cairn was built for {}", installed, built_for),
+                  "build Cairn against this Slurm, which refuses plugins of another version");
+        }
+        well(fmt::format("Cairn {} fits Slurm {}", installation().version, installed));
+    }
+
+    void paths() {
+        begin("paths");
+        for (const Part& part : used_) {
+            for (const std::string& file : part.files) {
+                if (!exists(file)) {
+                    fault(
+                        fmt::format("{} is switched on, but {} is missing", part.name, file),
+                        fmt::format("install {}, or take out what `cairn setup --remove {}` shows",
+                                    part.package, part.name));
+                }
+            }
+        }
+        for (const SlurmLine& line : site_.plugstack) {
+            require_own(line, line.value(), installation().plugins);
+        }
+        for (const char* const key : {"Prolog", "Epilog", "HealthCheckProgram"}) {
+            if (const SlurmLine* const line = site_.setting(key)) {
+                require_own(*line, line->value(), installation().libexec);
+            }
+        }
+        well("the files that the configuration names are there");
+    }
+
+    void permissions() {
+        begin("permissions");
+        const passwd* const slurm_user = ::getpwnam(site_.value("SlurmUser").c_str());
+        const std::vector<uid_t> owners{slurm_user == nullptr ? 0 : slurm_user->pw_uid};
+        Words paths{site_.slurm_conf, site_.plugstack_conf, site_.cairn_conf};
+        for (const std::string& folder : {installation().libexec, installation().plugins}) {
+            paths.push_back(folder);
+            std::ranges::transform(list_folder(folder), std::back_inserter(paths),
+                                   [&](const std::string& name) { return path_in(folder, name); });
+        }
+        std::set<std::string> told;
+        for (const std::string& path : paths) {
+            try {
+                if (exists(path)) {
+                    trusted_path(absolute_path_of(path), owners);
+                }
+            } catch (const Error& error) {
+                if (told.insert(parent_folder(path)).second) {
+                    fault(error.what(), "root runs or obeys it, so: chown root, and chmod go-w");
+                }
+            }
+        }
+        if (is_used("chos")) {
+            gate();
+        }
+        well("only root and SlurmUser can change Cairn and its configuration");
+    }
+
+    void munge() {
+        begin("munge");
+        const std::string kind = site_.value("AuthType");
+        if (site_.slurm.empty() || (!kind.empty() && kind != "auth/munge")) {
+            well("it is not used here");
+            return;
+        }
+        Words encode{"munge", "--no-input"};
+        Words decode{"unmunge"};
+        const std::string info = site_.value("AuthInfo");
+        for (const std::string_view item : split(info, ',')) {
+            if (item.starts_with("socket=") || item.starts_with('/')) {
+                encode.push_back(fmt::format("--socket={}", split(item, '=').back()));
+                decode.push_back(encode.back());
+            }
+        }
+        const ProcessResult made = ask(encode);
+        if (const ProcessResult result = made.succeeded() ? ask(decode, made.output) : made;
+            !result.succeeded()) {
+            fault(complaint(result), "start munged, with the cluster's munge.key");
+        }
+        well("a credential is made and accepted");
+    }
+
+    void configuration() {
+        begin("configuration");
+        try {
+            if (!site_.config_fault.empty()) {
+                throw Error{site_.config_fault};
+            }
+            modules::site_settings(site_.config);
+            schedule::read_settings(site_.config);
+        } catch (const Error& error) {
+            fault(error.what(), "mend that line; `man cairn.conf` lists the keys");
+            return;
+        }
+        Words names;
+        for (const Part& part : used_) {
+            names.push_back(part.name);
+            lines_of(part);
+            if (const ProcessResult result =
+                    part.self_test.empty() || !exists(part.self_test.front()) ? ProcessResult{}
+                                                                              : ask(part.self_test);
+                !result.succeeded()) {
+                fault(fmt::format("{}: {}", part.name, complaint(result)),
+                      fmt::format("mend that, until `{}` succeeds", join(part.self_test, " ")));
+            }
+        }
+        order_of_lines();
+        well(names.empty() ? "no part is switched on; `cairn setup` tells how"
+                           : "switched on: " + join(names, ", "));
+    }
+
+    void plugins() {
+        begin("plugins");
+        if (site_.slurm.empty()) {
+            well("there is no slurm.conf");
+            return;
+        }
+        const ProcessResult config = ask({"scontrol", "show", "config"});
+        if (!config.succeeded()) {
+            fault("slurmctld does not answer: " + complaint(config),
+                  "start it; if it stops again, its log names the line or plugin");
+            return;
+        }
+        for (const std::string_view text : split(config.output, '\n')) {
+            const SlurmLine running{{}, std::string{text}};
+            const std::string key = running.key();
+            const std::string written = site_.value(key);
+            const std::string both = written + running.value();
+            if ((both.find("cairn") != std::string::npos ||
+                 both.find("select/cray") != std::string::npos) &&
+                std::ranges::count(
+                    Words{"PluginDir", "SchedulerType", "SelectType", "TopologyPlugin",
+                          "JobSubmitPlugins", "Prolog", "Epilog", "HealthCheckProgram"},
+                    key) > 0 &&
+                written != running.value()) {
+                fault(fmt::format("slurmctld runs with {}={}, but slurm.conf has {}", key,
+                                  running.value(), quote(written)),
+                      "restart slurmctld and the slurmds");
+            }
+        }
+        const ProcessResult help = ask({"sbatch", "--help"});
+        for (const std::string name : {"chos", "modules"}) {
+            if (const SlurmLine* const line = site_.spank(fmt::format("spank_{}.so", name));
+                line != nullptr && help.output.find("--" + name) == std::string::npos) {
+                fault(
+                    fmt::format("sbatch has no --{}: {}", name,
+                                help.errors.empty() ? "the plugin is not loaded" : complaint(help)),
+                    fmt::format("mend {}:{}", line->where.file, line->where.line));
+            }
+        }
+        well("slurmctld and sbatch have loaded what the files name");
+    }
+
+    std::vector<Finding> findings;
+
+  private:
+    void begin(const char* area) { area_ = area; }
+    void fault(const std::string& message, const std::string& remedy, Level level = Level::fault) {
+        findings.push_back({area_, level, message, remedy});
+    }
+    /// Unless the area has a fault.
+    void well(const std::string& message) {
+        if (std::ranges::none_of(findings, [&](const Finding& one) {
+                return one.area == area_ && one.level == Level::fault;
+            })) {
+            findings.push_back({area_, Level::ok, message});
+        }
+    }
+    [[nodiscard]] bool is_used(std::string_view name) const {
+        return std::ranges::count(used_, name, &Part::name) > 0;
+    }
+
+    /// A line that names a file in a folder called cairn must name this installation's.
+    void require_own(const SlurmLine& line, const std::string& path, const std::string& folder) {
+        const std::string place = fmt::format("{}:{}", line.where.file, line.where.line);
+        const std::string own = path_in(folder, last_part(path));
+        if (last_part(parent_folder(path)) != "cairn") {
+            return;
+        }
+        if (!exists(path)) {
+            fault(fmt::format("{} names {}, which is missing", place, path),
+                  path != own && exists(own) ? "write " + own : "install it, or remove the line");
+        } else if (path != own) {
+            fault(fmt::format("{} names {}, of another installation", place, path), "write " + own,
+                  Level::warning);
+        }
+    }
+
+    void gate() {
+        const std::string path = installation().libexec + "/chos-gate";
+        struct stat status {};
+        struct statvfs volume {};
+        if (::stat(path.c_str(), &status) != 0 || ::statvfs(path.c_str(), &volume) != 0) {
+            return;
+        }
+        if (status.st_uid != 0 || (status.st_mode & S_ISUID) == 0) {
+            fault(path + " is not set-uid root, so chos works for root alone",
+                  fmt::format("chown root {0} && chmod 4755 {0}", path));
+        } else if ((volume.f_flag & ST_NOSUID) != 0) {
+            fault(path + " lies on a file system that is mounted nosuid",
+                  "mount it without that, or install Cairn elsewhere");
+        }
+    }
+
+    void lines_of(const Part& part) {
+        for (const Need& need : part.needs) {
+            const bool is_for_slurm =
+                need.kind != Need::Kind::section && need.kind != Need::Kind::pam;
+            for (const Edit& edit : is_for_slurm&& site_.slurm.empty() ? std::vector<Edit>{}
+                                                                       : edits_for(site_, {need})) {
+                const bool is_advice = need.role == Need::Role::advised;
+                fault(fmt::format("{} {} {}", part.name, is_advice ? "does less without" : "needs",
+                                  need.kind == Need::Kind::section ? "[" + need.key + "]"
+                                                                   : last_part(need.key)),
+                      edit.instruction(), is_advice ? Level::warning : Level::fault);
+            }
+        }
+    }
+
+    void order_of_lines() {
+        const SlurmLine* const chos = site_.spank("spank_chos.so");
+        if (const SlurmLine* const loader = site_.spank("spank_modules.so");
+            chos != nullptr && loader != nullptr && loader < chos) {
+            fault("modules would be loaded outside a job's OS environment",
+                  fmt::format("move {}:{} below spank_chos.so", loader->where.file,
+                              loader->where.line));
+        }
+        const SlurmLine* ours = nullptr;
+        const auto lines = site_.pam("sshd");
+        for (const SlurmLine& line : lines) {
+            if (ours != nullptr &&
+                (line.key().ends_with("session") ||
+                 (line.key() == "@include" && line.value().ends_with("session")))) {
+                fault("PAM modules after pam_chos would run inside the image",
+                      fmt::format("move {}:{} below the last session line", ours->where.file,
+                                  ours->where.line));
+                return;
+            }
+            ours = line.text.find("pam_chos.so") != std::string::npos ? &line : ours;
+        }
+    }
+
+    const Site& site_;
+    std::vector<Part> used_;
+    std::string area_;
+};
+
+}  // namespace
+
+std::vector<Finding> examine(const Site& site, const std::string& built_for) {
+    Doctor doctor{site};
+    doctor.versions(built_for);
+    doctor.paths();
+    doctor.permissions();
+    doctor.munge();
+    doctor.configuration();
+    doctor.plugins();
+    return doctor.findings;
+}
+
+}  // namespace cairn::setup

@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The lines that a site has to add for some parts, and those that it has to take out again.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "setup/site.hpp"
+
+namespace cairn::setup {
+
+struct Edit {
+    std::string file;
+    /// The line that the text replaces, or that is to go; 0 for one to add.
+    int line = 0;
+    std::string text;
+    /// Where to put it, if that matters.
+    std::string remark;
+
+    /// "add TEXT to FILE", or "change FILE:LINE to TEXT"
+    [[nodiscard]] std::string instruction() const;
+};
+
+/// For those that are not met. Values that the site has stay, where a key takes several.
+std::vector<Edit> edits_for(const Site& site, const std::vector<Need>& needs);
+
+/// The lines by which Slurm or a login would fail if the files of the parts were gone. The prolog
+/// and its like serve two parts, and count only with `all`.
+std::vector<Edit> lines_in_the_way(const Site& site, const std::vector<Part>& parts, bool all);
+
+}  // namespace cairn::setup

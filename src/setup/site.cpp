@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "setup/site.hpp"
+
+#include <algorithm>
+
+#include "common/file.hpp"
+#include "common/installation.hpp"
+#include "common/paths.hpp"
+#include "common/text.hpp"
+
+namespace cairn::setup {
+namespace {
+
+bool lists(std::string_view list, char separator, std::string_view item) {
+    return std::ranges::any_of(split(list, separator), [&](std::string_view one) {
+        return equal_ignoring_case(without_trailing_slashes(std::string{one}), item);
+    });
+}
+
+}  // namespace
+
+bool script_calls(const std::string& script, const std::string& program) {
+    try {
+        const std::string text = read_file(script, std::size_t{1} << 20);
+        return std::ranges::any_of(split(text, '\n'), [&](std::string_view line) {
+            return without_comment(line).find(program) != std::string_view::npos;
+        });
+    } catch (const Error&) {
+        return false;
+    }
+}
+
+Site Site::read(const std::string& pam_folder) {
+    Site site{.slurm_conf = slurm_conf_path(),
+              .pam_folder = pam_folder,
+              .cairn_conf = Config::default_path()};
+    // That is where slurmd keeps what it fetched from the controller.
+    if (constexpr const char* fetched = "/run/slurm/conf/slurm.conf";
+        std::getenv("SLURM_CONF") == nullptr && !exists(site.slurm_conf) && exists(fetched)) {
+        site.slurm_conf = fetched;
+    }
+    site.slurm = read_slurm_lines(site.slurm_conf);
+    const std::string named = site.value("PlugStackConfig");
+    site.plugstack_conf =
+        named.empty() ? path_in(parent_folder(site.slurm_conf), "plugstack.conf") : named;
+    site.plugstack = read_slurm_lines(site.plugstack_conf);
+    try {
+        site.config = Config::load(site.cairn_conf);
+    } catch (const Error& error) {
+        site.config_fault = error.what();
+    }
+    return site;
+}
+
+const SlurmLine* Site::setting(std::string_view key) const {
+    const auto found = std::find_if(slurm.rbegin(), slurm.rend(), [&](const SlurmLine& line) {
+        return equal_ignoring_case(line.key(), key);
+    });
+    return found == slurm.rend() ? nullptr : &*found;
+}
+
+std::string Site::value(std::string_view key) const {
+    const SlurmLine* const line = setting(key);
+    return line == nullptr ? "" : line->value();
+}
+
+std::vector<SlurmLine> Site::pam(const std::string& service) const {
+    return read_slurm_lines(path_in(pam_folder, service));
+}
+
+const SlurmLine* Site::spank(const std::string& plugin) const {
+    const auto found = std::ranges::find_if(plugstack, [&](const SlurmLine& line) {
+        return last_part(line.value()) == last_part(plugin);
+    });
+    return found == plugstack.end() ? nullptr : &*found;
+}
+
+bool Site::meets(const Need& need) const {
+    const std::string now = value(need.key);
+    switch (need.kind) {
+        case Need::Kind::value:
+            return std::ranges::any_of(need.values, [&](const std::string& one) {
+                return one == "*" ? !now.empty() && now != "0" : equal_ignoring_case(one, now);
+            });
+        case Need::Kind::items:
+            return std::ranges::all_of(
+                need.values, [&](const std::string& item) { return lists(now, ',', item); });
+        case Need::Kind::program:
+            return now == need.values.front() ||
+                   (!now.empty() && script_calls(now, need.values.front()));
+        case Need::Kind::plugin_folder:
+            return lists(now, ':', installation().plugins);
+        case Need::Kind::spank:
+            return spank(need.key) != nullptr;
+        case Need::Kind::pam:
+            return std::ranges::any_of(pam(need.key), [&](const SlurmLine& line) {
+                return line.text.find(last_part(need.values.front())) != std::string::npos;
+            });
+        case Need::Kind::section:
+            return config.has_section(need.key);
+    }
+    return false;
+}
+
+bool Site::uses(const Part& part) const {
+    return std::ranges::any_of(
+        part.needs, [&](const Need& need) { return need.role == Need::Role::mark && meets(need); });
+}
+
+}  // namespace cairn::setup

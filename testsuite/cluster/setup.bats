@@ -1,0 +1,111 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck disable=SC2154  # cluster.bash has variables.
+# cairn setup and cairn doctor.
+load ../lib/cluster
+
+lib=$CAIRN_PREFIX/lib/cairn
+libexec=$CAIRN_PREFIX/libexec/cairn
+
+# apply <JSON: does what cairn setup says.
+apply() {
+    local file line text
+    jq -r '.lines[] | [.file, .line // 0, .text] | @tsv' | while IFS=$'\t' read -r file line text; do
+        if ((line > 0)); then sed -i "${line}c $text" "$file"; else printf '%b\n' "$text" >>"$file"; fi
+    done
+}
+
+restart() {
+    for daemon in slurmctld nid00001; do
+        inside cairn sandbox stop $daemon
+        inside cairn sandbox start $daemon
+    done
+}
+
+@test "setup keeps what the site has, and knows what must go again" {
+    mkdir pam conf.d
+    export SLURM_CONF=$PWD/slurm.conf
+    printf '%s\r\n' 'selecttype = select/cons_tres # shared' 'Include conf.d/more.conf' "Prolog=$PWD/mine" \
+        HealthCheckProgram=/usr/sbin/nhc HealthCheckInterval=60 >slurm.conf
+    printf 'SchedulerParameters=bf_continue,\\\n  sched_interval=30\n' >conf.d/more.conf
+    echo "# $libexec/prolog" >mine
+    run -0 cairn setup check sched placement chos-login --pam-dir pam
+    has "SelectType=select/cairn_cons_tres  # in place of line 1"
+    has $'more.conf\nSchedulerParameters=bf_continue,nohold_on_prolog_fail,sched_interval=-1,defer  # in place of line 1'
+    has $'mine\n'"$libexec/prolog || exit"
+    has "HealthCheckProgram=$libexec/periodic  # in place of line 4"
+    has "required $lib/spank_check.so conf=$PWD/cairn.conf"
+    has "session required $lib/pam_chos.so on_failure=host  # as the last"
+    lacks HealthCheckInterval
+    equal "$(grep -c -e ^PluginDir -e ^PrologFlags <<<"$output")" 2
+    run -0 cairn setup --remove --pam-dir pam
+
+    echo SchedulerParameters=bf_continue >conf.d/more.conf
+    cairn setup check sched placement chos-login --pam-dir pam --json | apply
+    run -0 cairn setup check sched placement chos-login --pam-dir pam
+    has "The files have all lines"
+    equal "$(cairn setup --pam-dir pam | awk '$2 == "on" { print $1 }' | xargs)" "check chos chos-login sched placement"
+    run -1 cairn setup --remove check --pam-dir pam
+    has spank_check.so
+    lacks Prolog
+    run -1 cairn setup --remove --pam-dir pam
+    for text in pam/sshd:1 SchedulerType SelectType PluginDir Epilog "only the call in that script"; do has "$text"; done
+    run -0 cairn setup --remove modules sync provision
+    run -2 cairn setup shced
+    has 'did you mean "sched"'
+    run -2 cairn setup cray placement
+}
+
+@test "the lines of setup make a plain Slurm run those parts, and doctor follows" {
+    start_cluster --nodes 1 --slurm-conf JobSubmitPlugins= --slurm-conf PluginDir=
+    : >"$CAIRN_SANDBOX/plugstack.conf"
+    run -0 inside cairn doctor
+    has "no part is switched on"
+    inside cairn setup check modules sched submit --json | apply
+    sed -i "s|^config = .*|config = $PWD/nhc.conf\nspool = $PWD/spool|" "$CAIRN_SANDBOX/cairn.conf"
+    run -1 inside cairn doctor
+    has "slurmctld runs with SchedulerType=sched/backfill"
+    has "check: "
+    has nhc.conf
+    echo "* || check_cmd_status -r 0 touch $PWD/checked" >nhc.conf
+    restart
+    run -0 inside cairn doctor
+    has "switched on: check, modules, submit, sched"
+    lacks warning
+    run -0 srun true
+    [[ -e checked ]]
+    run -1 sbatch --ntasks-per-node=99 --wrap true
+    has "no node for this job"
+}
+
+@test "doctor names each fault and its remedy" {
+    start_cluster --nodes 1
+    cd "$CAIRN_SANDBOX"
+    mkdir saved bin pam
+    cp ./*.conf saved
+    finds() {
+        run -1 inside env PATH="$PWD/bin:$PATH" cairn doctor --json --pam-dir pam
+        output=$(jq -r --arg area "$1" '.findings[] | select(.area == $area and .level == "fault") | .message, .remedy' <<<"$output")
+        has "$2" && has "$3" && cp -p saved/* . && rm -f bin/* pam/*
+    }
+    install /dev/stdin bin/scontrol <<<$'#!/bin/sh\necho slurm 22.05.99'
+    finds versions "Slurm is 22.05.99, but Cairn was built for 22.05." "build Cairn against"
+    echo "required /opt/old/cairn/spank_check.so" >>plugstack.conf
+    finds paths "plugstack.conf:2 names /opt/old/cairn/spank_check.so, which is missing" "write $lib/spank_check.so"
+    chmod 666 cairn.conf
+    finds permissions cairn.conf "chmod go-w"
+    sed -i 's/munge.sock/absent.sock/' slurm.conf
+    finds munge absent.sock "start munged"
+    printf '[modules]\ntrail = no\n' >>cairn.conf
+    finds configuration 'did you mean "trial"' "mend that line"
+    echo SchedulerType=sched/cairn >>slurm.conf
+    finds configuration "sched needs SchedulerParameters" "sched_interval=-1,defer"
+    echo "required $lib/spank_chos.so" >>plugstack.conf
+    finds configuration "chos needs [chos]" "below spank_chos.so"
+    printf 'session required %s\n@include common-session\n' "$lib/pam_chos.so" >pam/sshd
+    finds configuration "after pam_chos" "move pam/sshd:1"
+    echo junk >spank_modules.so
+    echo "optional $PWD/spank_modules.so" >plugstack.conf
+    finds plugins "sbatch has no --modules" plugstack.conf:1
+    run -0 inside cairn doctor
+}
