@@ -139,10 +139,8 @@ END
     grep -a "Cairn: booting from the disk" pc.out
     equal "$(grep -c 'n1: boots the installer' serve.out)" 1
 
-    # Under UEFI, the next entry is a disk whose loader is a Linux without a root.
-    install -D "$boot/vmlinuz" esp/EFI/BOOT/BOOTX64.EFI
-    switch_on efi 52:54:00:00:00:02 uefi -drive file=fat:esp,format=raw,if=none,id=esp,readonly=on \
-        -device virtio-blk-pci,drive=esp,bootindex=2
-    patience=200 eventually grep -qa 'starting Boot.*UEFI Misc Device' efi.out
+    # UEFI goes on to its next entry, which here is the same card over IPv6.
+    switch_on efi 52:54:00:00:00:02 uefi
+    patience=200 eventually grep -qa 'Start PXE over IPv6' efi.out
     grep -a "Cairn: booting from the disk" efi.out
 }
