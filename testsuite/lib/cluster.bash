@@ -19,7 +19,7 @@ setup() { make_scratch; }
 # start_cluster [OPTION...]: takes the options of `cairn sandbox run`.
 start_cluster() {
     export CAIRN_SANDBOX=$scratch/box
-    cairn sandbox run --dir "$CAIRN_SANDBOX" "$@" -- sleep 900 >"$scratch/sandbox.out" 2>&1 3>&- &
+    cairn sandbox run --dir "$CAIRN_SANDBOX" "$@" -- sleep "${sandbox_life:-900}" >"$scratch/sandbox.out" 2>&1 3>&- &
     sandbox_pid=$!
     until [[ -e $CAIRN_SANDBOX/ready ]]; do # The sandbox has its own deadline.
         kill -0 "$sandbox_pid" 2>/dev/null || fail "no cluster: $(cat "$scratch/sandbox.out")" || return
