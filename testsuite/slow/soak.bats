@@ -56,7 +56,7 @@ submit_batch() {
         2) options=(--chos=sl5) script='test -e /etc/redhat-release' ;;
         3) options=(--modules=gcc) script='test "$CC" = gcc-12' ;;
         esac
-        ((n % 250)) || options=(-N16)
+        ((n % 250)) || options+=(-N16)
         printf '%q ' setpriv --reuid="${users[n % 3]}" --regid=nogroup --clear-groups sbatch --quiet -J "j$n" -t 2 \
             -o "out/j$n.log" --open-mode=append "${options[@]}" --wrap "$script && touch out/j$n"
         echo
@@ -99,6 +99,12 @@ queue_is_below() {
     (($(squeue --noheader | wc -l) < $1)) || { sleep 1 && false; }
 }
 
+# story NAME: what the daemons logged of a job.
+story() {
+    grep " Name=$1 " ended
+    grep -hE "(JobId=|job |\[)$(sed -n "s/^JobId=\([0-9]*\) .* Name=$1 .*/\1/p" ended | tail -n 1)\b" "$CAIRN_SANDBOX"/log/*.log | sort
+}
+
 controller_kb() { inside awk '/^RssAnon/ { print $2 }' "/proc/$(cat "$CAIRN_SANDBOX/state/slurmctld.pid")/status"; }
 processes() { inside ps -e -o comm= | sort | xargs; }
 mounts() { inside sh -c 'cat /proc/[0-9]*/mountinfo 2>/dev/null' | cut -d' ' -f5 | sort -u; }
@@ -139,7 +145,9 @@ states() { sinfo --noheader --format='%D %T %E'; }
         echo "j$n ${state:-LOST} $(tail -n 1 "out/j$n.log" 2>/dev/null)"
     done >undone
     echo "# $total jobs in $SECONDS s; undone: $(cut -d' ' -f2 undone | sort | uniq -c | xargs); kB: $(xargs <memory)" >&3
-    run -1 grep -vE '^j[0-9]+ (NODE_FAIL|(FAILED|CANCELLED|TIMEOUT) .+)' undone
+    grep -vE '^j[0-9]+ (NODE_FAIL|(FAILED|CANCELLED|TIMEOUT) .+)' undone >unexplained || true
+    head -n 5 unexplained | while read -r name _; do story "$name"; done
+    equal "$(cat unexplained)" ""
     (($(wc -l <undone) * 50 < total))
 
     await_no_reservations
