@@ -2,6 +2,7 @@
 EXTRA_DIST += testsuite/run testsuite/lint testsuite/lib testsuite/commands testsuite/cluster \
 	testsuite/bench testsuite/differential testsuite/slow
 
+include testsuite/fuzz/local.mk
 include testsuite/unit/aprun/local.mk
 include testsuite/unit/basil/local.mk
 include testsuite/unit/chos/local.mk

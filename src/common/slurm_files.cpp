@@ -15,6 +15,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
+fs::path identity_of(const std::string& path) {
+    std::error_code unreadable;
+    const fs::path real = fs::weakly_canonical(path, unreadable);
+    return unreadable ? fs::path{path} : real;
+}
+
 std::vector<std::string> matches_of(const std::string& pattern) {
     glob_t found{};
     std::vector<std::string> paths;
@@ -26,7 +32,7 @@ std::vector<std::string> matches_of(const std::string& pattern) {
 }
 
 void read_into(std::vector<SlurmLine>& lines, const std::string& path, std::set<fs::path>& seen) {
-    if (!seen.insert(fs::weakly_canonical(path)).second) {
+    if (!seen.insert(identity_of(path)).second) {
         return;
     }
     const std::string text = read_file_if_present(path).value_or("");
@@ -73,7 +79,7 @@ std::string slurm_conf_path() {
 std::vector<SlurmLine> read_slurm_lines(const std::string& path, const std::string& except) {
     std::set<fs::path> seen;
     if (!except.empty()) {
-        seen.insert(fs::weakly_canonical(except));
+        seen.insert(identity_of(except));
     }
     std::vector<SlurmLine> lines;
     read_into(lines, path, seen);

@@ -76,12 +76,13 @@ std::string lmod_command() {
     return installation().libexec + "/lmod";
 }
 
-Loaded load_request(const JobRequest& request, Variables variables,
-                    std::chrono::milliseconds timeout, const std::vector<std::string>& launcher) {
+LoadResult load_request(const JobRequest& request, Variables variables,
+                        std::chrono::milliseconds timeout,
+                        const std::vector<std::string>& launcher) {
     const Deadline deadline{timeout};
     variables[usage_switch] = "no";
     variables["LMOD_REDIRECT"] = "no";
-    Loaded loaded;
+    LoadResult loaded;
     for (const auto& arguments : request.commands()) {
         ProcessSpec spec{.argv = launcher, .timeout = deadline.left()};
         spec.argv.insert(spec.argv.end(), {lmod_command(), "env0"});

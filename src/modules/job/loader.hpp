@@ -28,7 +28,7 @@ VariableChanges decode_changes(std::string_view records);
 /// The installed module command.
 std::string lmod_command();
 
-struct Loaded {
+struct LoadResult {
     VariableChanges changes;
     /// What the modulefiles and the command had to tell the user.
     std::string messages;
@@ -36,9 +36,9 @@ struct Loaded {
 
 /// Finds out how the request changes `variables`, and records no usage. `launcher` is put before
 /// the command. Throws an Error with the command's own message if it fails.
-Loaded load_request(const JobRequest& request, Variables variables,
-                    std::chrono::milliseconds timeout,
-                    const std::vector<std::string>& launcher = {});
+LoadResult load_request(const JobRequest& request, Variables variables,
+                        std::chrono::milliseconds timeout,
+                        const std::vector<std::string>& launcher = {});
 
 /// MODULEPATH without the folders that the loaded modules have added to it.
 std::string own_search_path(Variables variables, std::chrono::milliseconds timeout);

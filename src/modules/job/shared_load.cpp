@@ -50,12 +50,13 @@ SharedLoad::~SharedLoad() {
     ::munmap(memory_, sizeof(Memory));
 }
 
-Loaded SharedLoad::get(const std::function<Loaded()>& load, std::chrono::milliseconds patience) {
+LoadResult SharedLoad::get(const std::function<LoadResult()>& load,
+                           std::chrono::milliseconds patience) {
     const std::atomic_ref stage{memory_->stage};
     if (Stage expected = Stage::untouched;
         stage.compare_exchange_strong(expected, Stage::loading)) {
         try {
-            const Loaded loaded = load();
+            const LoadResult loaded = load();
             memory_->publish(Stage::loaded, loaded.messages, encode_changes(loaded.changes));
         } catch (const std::exception& error) {
             memory_->publish(Stage::failed, error.what(), "");

@@ -18,7 +18,7 @@ class SharedLoad {
     ~SharedLoad();
 
     /// The first process to come runs `load`. All get its result, or an Error with its message.
-    Loaded get(const std::function<Loaded()>& load, std::chrono::milliseconds patience);
+    LoadResult get(const std::function<LoadResult()>& load, std::chrono::milliseconds patience);
 
   private:
     struct Memory;

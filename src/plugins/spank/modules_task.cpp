@@ -88,7 +88,7 @@ std::string search_path(Variables& job) {
     return join(folders, ":");
 }
 
-modules::Loaded load_for(Variables job, std::chrono::milliseconds timeout) {
+modules::LoadResult load_for(Variables job, std::chrono::milliseconds timeout) {
     const auto request = modules::JobRequest::parse(job.at(spank::request_variable));
     Variables added = basics(job);
     // Inherited modules come with their MODULEPATH, and a collection holds its own.
@@ -99,7 +99,7 @@ modules::Loaded load_for(Variables job, std::chrono::milliseconds timeout) {
     for (const auto& [name, value] : added) {
         job[name] = value;
     }
-    modules::Loaded loaded = modules::load_request(request, std::move(job), timeout);
+    modules::LoadResult loaded = modules::load_request(request, std::move(job), timeout);
     loaded.changes.insert(added.begin(), added.end());
     loaded.changes[spank::loaded_variable] = request.text();
     return loaded;
@@ -110,7 +110,7 @@ void load(spank_t spank, const std::string& config_file) {
     spank::require_chos_first();
     const auto timeout = settings_in(config_file).timeout;
     const auto own_load = [&] { return load_for(job_variables(spank), timeout); };
-    const modules::Loaded loaded =
+    const modules::LoadResult loaded =
         shared_load ? shared_load->get(own_load, timeout + std::chrono::seconds{5}) : own_load();
     for (const auto& [name, value] : loaded.changes) {
         // Slurm logs that a variable is too long, but reports success.

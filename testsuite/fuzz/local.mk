@@ -1,0 +1,19 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+EXTRA_DIST += testsuite/fuzz/found testsuite/fuzz/run
+
+FUZZ_SOURCES = testsuite/fuzz/targets.cpp testsuite/fuzz/targets.hpp
+FUZZ_LIBS = src/aprun/libaprun.la src/layout/liblayout.la src/chos/libchos.la src/health/libhealth.la \
+	src/modules/job/libjob.la src/placement/libplacement.la src/rpm/libmatrix.la \
+	src/schedule/replay/libreplay.la src/schedule/libschedule.la src/sync/libsync.la \
+	src/libasil/libbasil.la src/common/libgzip.la $(PROVISION_LIBS) $(MODULE_LIBS)
+
+check_PROGRAMS += testsuite/unit/fuzz_test
+testsuite_unit_fuzz_test_SOURCES = testsuite/unit/fuzz/fuzz_test.cpp $(FUZZ_SOURCES)
+testsuite_unit_fuzz_test_LDADD = $(FUZZ_LIBS) $(TEST_LIBS)
+
+# Only clang links it; see testsuite/fuzz/run.
+EXTRA_PROGRAMS += fuzzer
+CLEANFILES += fuzzer
+fuzzer_SOURCES = testsuite/fuzz/main.cpp $(FUZZ_SOURCES)
+fuzzer_LDADD = $(FUZZ_LIBS)
+fuzzer_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer

@@ -1,0 +1,326 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "targets.hpp"
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "aprun/options.hpp"
+#include "chos/choice.hpp"
+#include "chos/environments.hpp"
+#include "common/encoding.hpp"
+#include "common/file.hpp"
+#include "common/node_ids.hpp"
+#include "common/slurm_files.hpp"
+#include "common/text.hpp"
+#include "health/cluster/config.hpp"
+#include "health/job_report.hpp"
+#include "health/mask.hpp"
+#include "health/plan.hpp"
+#include "health/reason.hpp"
+#include "health/response/memory.hpp"
+#include "health/shell/source_text.hpp"
+#include "health/words.hpp"
+#include "image/packages.hpp"
+#include "image/revision.hpp"
+#include "image/sources/addon_manifest.hpp"
+#include "image/sources/recipe.hpp"
+#include "inventory/dhcp.hpp"
+#include "inventory/life.hpp"
+#include "inventory/sheet.hpp"
+#include "libasil/client.hpp"
+#include "libasil/topology.hpp"
+#include "modules/job/loader.hpp"
+#include "modules/job/request.hpp"
+#include "modules/state/names.hpp"
+#include "modules/state/table_format.hpp"
+#include "modules/usage/entry.hpp"
+#include "placement/hosts.hpp"
+#include "provision/kickstart/condition.hpp"
+#include "provision/kickstart/script.hpp"
+#include "rpm/table.hpp"
+#include "schedule/replay/trace.hpp"
+#include "schedule/window.hpp"
+#include "sync/config/machines.hpp"
+#include "sync/files/accounts.hpp"
+#include "sync/files/block.hpp"
+#include "sync/lines.hpp"
+#include "sync/packages/grub.hpp"
+
+namespace cairn::testing {
+namespace {
+
+using Text = std::string_view;
+using Targets = std::map<std::string, FuzzTarget>;
+
+/// For a parser that takes a path.
+std::string as_file(Text text) {
+    static const UniqueFd file{
+        check_system(::memfd_create("input", MFD_CLOEXEC), "cannot make a file")};
+    check_system(::ftruncate(file.get(), 0), "cannot empty the input");
+    ::lseek(file.get(), 0, SEEK_SET);
+    write_all(file.get(), text, "the input");
+    return fmt::format("/proc/self/fd/{}", file.get());
+}
+
+/// Where Slurm or the kernel hands over a C string.
+std::string c_string(Text text) {
+    return std::string{text.substr(0, text.find('\0'))};
+}
+
+void require(bool holds) {
+    if (!holds) {
+        throw std::logic_error{"what was read does not come back the same"};
+    }
+}
+
+Targets common_targets() {
+    return {
+        {"cairn-conf",
+         {[](Text text) { Config::parse(text, "f"); }, "[check]\ntimeout = \"3 s\" # x\n[sync]\n"}},
+        {"values",
+         {[](Text text) {
+              parse_duration(text);
+              percent_decode(text);
+              from_base64(text);
+              require(is_utf8(one_line(text)));
+              parse_nid_list(text);
+          },
+          "12-14,20"}},
+        {"hosts",
+         {[](Text text) { placement::expand_hosts(text, 10'000); },
+          "nid[00001-00016,20],r[1-2]n[1-3]"}},
+        {"slurm-conf",
+         {[](Text text) {
+              // An include would read this machine's files.
+              if (to_lower(text).find("clude") == std::string::npos) {
+                  for (const SlurmLine& line : read_slurm_lines(as_file(text))) {
+                      std::ignore = line.value();
+                  }
+              }
+          },
+          "NodeName = \"n[1-2]\" \\\n CPUs=1 # x\n"}},
+        {"basil",
+         {[](Text text) { basil::read_inventory(as_file(text), 1 << 20); },
+          "<BasilResponse protocol='1.0'><ResponseData method='QUERY' "
+          "status='SUCCESS'><Inventory><NodeArray>"
+          "<Node node_id='1' name='c0-0c0s0n1' architecture='XT' role='BATCH' "
+          "state='UP'><ProcessorArray>"
+          "<Processor ordinal='0' architecture='x86_64' "
+          "clock_mhz='2400'/></ProcessorArray><MemoryArray>"
+          "<Memory type='OS' page_size_kb='4' "
+          "page_count='1000'/></MemoryArray><LabelArray/></Node></NodeArray>"
+          "<ReservationArray><Reservation reservation_id='7' user_name='u' "
+          "account_name='a'/></ReservationArray>"
+          "</Inventory></ResponseData></BasilResponse>"}},
+        {"coordinates",
+         {[](Text text) { basil::parse_topology(text, "f"); }, "nid\tx\ty\tz\n1\t0\t1\t2\n"}},
+        {"aprun",
+         {[](Text text) {
+              const std::string line = c_string(text);
+              const auto words = split(line, ' ');
+              aprun::parse_options({words.begin(), words.end()});
+          },
+          "-n 4 -N2 -cc 0-3,x:5 -m 2G -L 1-4 -e A=b a.out : -n 1 b.out"}},
+        {"trace",
+         {[](Text text) { schedule::parse_trace(text, "f"); },
+          "; MaxProcs: 8\n1 0 5 60 4 -1 -1 4 100 -1 1 1 1 1 1 1 -1 -1\n"}},
+        {"sacct",
+         {[](Text text) { schedule::parse_trace(text, "f", {.nodes = 8}); },
+          "JobID|Submit|Start|End|NNodes|Timelimit|State\n1|2011-11-14T09:30:00|2011-11-14T09:31:"
+          "00|2011-11-14T10:00:00|2|1-00:00:00|COMPLETED\n"}},
+        {"window",
+         {[](Text text) {
+              std::ignore = schedule::Window::parse("w", text).openings(0, 1'000'000);
+          },
+          "at=06:00 utc for=2h nodes=3 account=met"}},
+        {"chos-list",
+         {[](Text text) {
+              chos::Environments{text, "f", "/store"};
+          },
+          "%SHELLS\nsl5:/os/sl5\nr:image:r@production\ndefault:/os/sl5\n"}},
+        {"chos-choice",
+         {[](Text text) { std::ignore = chos::Choice::decode(text).revision(); },
+          chos::Choice{}.encode()}},
+        {"rpm-table",
+         {[](Text text) { rpm::read_table(as_file(text)); },
+          "[site]\nformat = 1\nname = SITE\n[compiler]\nflag = g\nmodule = gcc/12\ncc = "
+          "gcc\n[mpi]\nflag = m\nmodule = mpich/4\n"}},
+    };
+}
+
+Targets health_targets() {
+    using namespace health;
+    return {
+        {"nhc-conf",
+         {[](Text text) {
+              read_nhc_conf(text, "f", {"n1.x", "n1"}, {.only_lint = true});
+          },
+          "* || export A=1\n{n[1-4]} || check_fs_free -f /tmp 3%\n/^n/ || check_hw_physmem 1g "
+          "${A}tb 5%\n"}},
+        {"shell-words",
+         {[](Text text) {
+              outline_of(text);
+              defined_functions(text);
+              split_command(text, {{"A", "b c"}});
+          },
+          "x \"$A\" '${A}' \\; y"}},
+        {"mask",
+         {[](Text text) { std::ignore = Mask::for_hosts(text).matches("n01.cluster"); },
+          "!{n[01-16,20].cluster,x}"}},
+        {"cluster-checker",
+         {[](Text text) { read_cluster_config(text, "f"); },
+          "<cluster><nodefile>/n</nodefile><test><clean_ipc/></test></cluster>"}},
+        {"job-report",
+         {[](Text text) {
+              parse_reason(text);
+              for (const JobReport& report : find_job_reports(text, 7)) {
+                  add_job_report(std::string{text}, report);
+                  std::ignore = report.text();
+              }
+          },
+          "Job 7 FAILED x: y [3fa1c] [cairn-check/1 7 n1 1321263000 0 0;a: b;c: d]"}},
+        {"check-state",
+         {[](Text text) { Memory::decode(text, "f"); },
+          "cairn-check-state 1\nclean\t/etc/nhc.conf\t2\n"}},
+    };
+}
+
+Targets image_and_module_targets() {
+    using namespace image;
+    using namespace modules;
+    return {
+        {"manifest",
+         {[](Text text) {
+              const Manifest read = parse_manifest(text, "f");
+              require(parse_manifest(join(format_manifest(read), ""), "f") == read);
+          },
+          "cairn-manifest 1\n/ d 755 0 0 0 0\n/a l 777 0 0 1 2 b\n/c c 600 0 0 0 0 1 3\n/d h "
+          "/c\n/f f 644 0 0 0 0 8192 " +
+              std::string(64, 'a') + " 1 0 4096 user.x=y\n"}},
+        {"recipe",
+         {[](Text text) { parse_recipe(text, "/nonexistent/f"); },
+          "[image]\nname = a\nepoch = 2020-01-01\n[packages]\ntool = mmdebstrap\nrelease = "
+          "bookworm\ninstall = a, b\n"}},
+        {"addon",
+         {[](Text text) { parse_addon_manifest(text, "f"); },
+          "[addon]\nformat = 1\nname = a\ntypes = g*\n[file]\npath = /x\nmode = 0400\nowner = "
+          "a:b\n"}},
+        {"dpkg-status",
+         {[](Text text) { parse_dpkg_status(text); },
+          "Package: a\nStatus: install ok installed\nArchitecture: all\nVersion: 1\n\n"}},
+        {"module-table",
+         {[](Text text) { parse_table(text, "f"); },
+          "_ModuleTable_ = {MTversion = 3, family = {}, mT = {a = {fn = \"/m/a/1.lua\", fullName = "
+          "\"a/1\", loadOrder = 1, propT = {}, stackDepth = 0, status = \"active\", userName = "
+          "[[a]],},}, mpathA = {\"/m\",},}"}},
+        {"module-name",
+         {[](Text text) {
+              version_order(text);
+              std::ignore = modules::Request::named(text).admits("1.2");
+              JobRequest::parse(text);
+          },
+          "@climate,gcc/12.2rc1"}},
+        {"module-changes", {[](Text text) { decode_changes(text); }, ""}},
+        {"module-usage", {[](Text text) { parse_entry(text); }, format_entry({})}},
+    };
+}
+
+Targets sync_targets() {
+    using namespace sync;
+    return {
+        {"losf-machines",
+         {[](Text text) { identify(parse_losf_ini(text, "f"), {"c1.bar"}); },
+          "[Cluster-Names]\nclusters = Bar\n[Bar]\ndomainname = bar|x\ncompute = ^c\\d+\n"}},
+        {"sync-line", {[](Text text) { decode_line(text); }, "a\tb%09c"}},
+        {"sync-block",
+         {[](Text text) { require(block_of(with_block(text, "f", "x\n", "s"), "f") == "x\n"); },
+          with_block("a\n", "f", "b\n", "s")}},
+        {"accounts",
+         {[](Text text) {
+              AccountTexts files;
+              const auto parts = split(text, '|');
+              std::copy_n(parts.begin(), std::min(parts.size(), files.size()), files.begin());
+              edit_accounts(files,
+                            {{"ann", {}, false, {{"uid", "451"}, {"gid", "0"}, {"groups", "root"}}},
+                             {"old", {}, true}},
+                            {{"staff", {}, false, {{"gid", "50"}}}});
+          },
+          "root:x:0:0::/root:/bin/sh\nold:x:5:0::/:\n|root:x:0:old\n|root:*:1::::::\n|root:::\n"}},
+        {"grub",
+         {[](Text text) {
+              heeds_saved_entry(text);
+              boots_release(text, "6.1");
+              is_newer_release(text, "6.1");
+              menu_entry_for(text, "6.1");
+          },
+          "set default=\"${saved_entry}\"\nsubmenu 'a' --id s {\nmenuentry 'b' "
+          "$menuentry_id_option 'c' {\nlinux /vmlinuz-6.1 ro\n}\n}\n"}},
+    };
+}
+
+void read_sheet(Text text) {
+    static inventory::Inventory nodes{{.folder = "/nonexistent"}, inventory::Access::rehearse};
+    const inventory::Transaction never_committed{nodes.database()};
+    import_sheet(nodes, text, "f", {});
+}
+
+void read_script(Text text) {
+    using namespace provision;
+    static Rolls none{{}, "/nonexistent"};
+    const ExpandOptions options{{{"a", "$b"}}, Evals::skip};
+    Expander expander{none, options};
+    script_section("post", "/bin/sh", {}, script_text(expander, parse_document(text, "f")));
+}
+
+void read_graph(Text text) {
+    const provision::Element root = provision::parse_document(text, "f");
+    provision::Graph graph;
+    graph.add(root);
+    std::ignore = graph.walk("a", {});
+    std::ignore = graph.draw("a", {});
+}
+
+Targets provision_targets() {
+    return {
+        {"sheet",
+         {read_sheet,
+          "Host name;MAC;rack;ip.ib;attr.x\nn1;02-00-00-00-00-01;1,0;10.0.0.1;\"a;\"\"b\"\n"}},
+        {"dhcp",
+         {[](Text text) { inventory::parse_address_request(text); },
+          "E" + std::string(27, ' ') + "\x01\x01\x06" + std::string(233, ' ') +
+              "\x63\x82\x53\x63\x35\x01\x01"}},
+        {"report",
+         {[](Text text) { inventory::Report::parse(text); },
+          inventory::Report{"n1", {1, 2, 4, 900}, "failed", "x", 1}.text()}},
+        {"condition",
+         {[](Text text) {
+              provision::evaluate_condition(text, {{"a", "7"}});
+          },
+          "not (a >= 7.0 and b is None) or 'x' in ['y', -1]"}},
+        {"node-file",
+         {read_script,
+          "<!DOCTYPE post [<!ENTITY e 'x&a;'>]><post>&e;<var name='v' val='1'/><file name='&a;' "
+          "mode='append' vars='expanded'>EOF</file></post>"}},
+        {"graph",
+         {read_graph,
+          "<graph><edge from='a' arch='x'><to cond='1'>b</to></edge><order head='HEAD' "
+          "gen='kgen'><tail>a</tail></order></graph>"}},
+    };
+}
+
+}  // namespace
+
+const Targets& fuzz_targets() {
+    static const Targets all = [] {
+        Targets merged = common_targets();
+        for (Targets more :
+             {health_targets(), image_and_module_targets(), sync_targets(), provision_targets()}) {
+            merged.merge(more);
+        }
+        return merged;
+    }();
+    return all;
+}
+
+}  // namespace cairn::testing
