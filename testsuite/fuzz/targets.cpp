@@ -126,7 +126,7 @@ Targets common_targets() {
          {[](Text text) { schedule::parse_trace(text, "f"); },
           "; MaxProcs: 8\n1 0 5 60 4 -1 -1 4 100 -1 1 1 1 1 1 1 -1 -1\n"}},
         {"sacct",
-         {[](Text text) { schedule::parse_trace(text, "f", {.nodes = 8}); },
+         {[](Text text) { schedule::parse_trace(text, "f", {.size = 8}); },
           "JobID|Submit|Start|End|NNodes|Timelimit|State\n1|2011-11-14T09:30:00|2011-11-14T09:31:"
           "00|2011-11-14T10:00:00|2|1-00:00:00|COMPLETED\n"}},
         {"window",
