@@ -143,7 +143,8 @@ health::Surroundings slurm_surroundings(const health::HostNames& names) {
 health::NodeRecord SlurmController::look_at(const std::string& node) {
     const Records fields = ask_slurm("ask Slurm about " + node, [&] {
         const node_info_t& found = find_node(node);
-        return Records{std::to_string(found.node_state), text_of(found.reason)};
+        return Records{std::to_string(found.node_state), text_of(found.reason),
+                       std::to_string(found.reason_time)};
     });
     const auto state = parse_integer<std::uint32_t>(fields.at(0)).value();
     return {.drained = (state & drained_flags) != 0,
@@ -151,7 +152,8 @@ health::NodeRecord SlurmController::look_at(const std::string& node) {
             .in_transition = (state & (NODE_STATE_POWERING_UP | NODE_STATE_POWERING_DOWN |
                                        NODE_STATE_REBOOT_ISSUED)) != 0,
             .awaits_reboot = (state & NODE_STATE_REBOOT_REQUESTED) != 0,
-            .reason = fields.at(1)};
+            .reason = fields.at(1),
+            .reason_time = parse_integer<std::time_t>(fields.at(2)).value()};
 }
 
 health::Census SlurmController::take_census() {

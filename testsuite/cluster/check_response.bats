@@ -53,6 +53,18 @@ nhc_on() { on_node "$1" nhc -c "$scratch/nhc.conf" -l - "${@:2}" SYSCONFIGDIR="$
     done
 }
 
+@test "Slurm's own reason for a failed prolog is resumed only if that prolog was Cairn's" {
+    start_checked_cluster 2 --cairn-conf check.resume_after=1
+    touch sick.nid00001
+    run ! srun -w nid00001 true
+    scontrol update 'node=nid0000[1-2]' state=drain reason='Prolog error'
+    run -1 on_node nid00001 cairn check
+    rm sick.nid00001
+    for node in nid00001 nid00002; do on_node $node cairn check; done
+    eventually prints idle node_state nid00001
+    equal "$(node_state nid00002)" drained
+}
+
 @test "the epilog drains for what the job left, and periodic runs resume only once that is gone" {
     need_other_user
     printf '* || %s\n' NHC_AUTH_USERS=root clean_ipc >"$scratch/epilog.conf"

@@ -3,6 +3,7 @@
 // throws an Error if it fails.
 #pragma once
 
+#include <ctime>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,7 @@ struct NodeRecord {
     /// It may be drained for that too.
     bool awaits_reboot = false;
     std::string reason;
+    std::time_t reason_time = 0;
 };
 
 struct Census {

@@ -38,6 +38,9 @@ std::string Memory::encode() const {
     for (const auto& [topic, troubles] : told) {
         add("told", topic, troubles);
     }
+    if (prolog_failed != 0) {
+        add("prolog", "", std::to_string(prolog_failed));
+    }
     return text;
 }
 
@@ -60,6 +63,8 @@ Memory Memory::decode(std::string_view text, const std::string& file) {
             memory.clean_runs[key] = parse_integer<unsigned>(value).value_or(0);
         } else if (fields[0] == "braked") {
             memory.braked[key] = parse_integer<std::time_t>(value).value_or(0);
+        } else if (fields[0] == "prolog") {
+            memory.prolog_failed = parse_integer<std::time_t>(value).value_or(0);
         } else if (fields[0] == "told") {
             memory.told[key] = value;
         }

@@ -19,6 +19,8 @@ struct Memory {
     std::map<std::string, std::time_t> braked;
     /// By "CHANNEL FILE": the troubles that the channel was last told of. None stands for health.
     std::map<std::string, std::string> told;
+    /// When the prolog last turned a job away.
+    std::time_t prolog_failed = 0;
 
     bool operator==(const Memory&) const = default;
 

@@ -16,6 +16,16 @@ namespace {
 /// each of thousands of failing nodes before each job.
 constexpr std::time_t brake_memory = 300;
 
+constexpr std::string_view slurms_reason = "Prolog error";
+
+/// slurmd gives this reason after a failed prolog if the node is in service at that moment: because
+/// slurmctld was away or has lost Cairn's drain, or a periodic run has just resumed it.
+bool is_from_own_prolog(const NodeRecord& record, const Memory& memory) {
+    constexpr std::time_t most_seconds_apart = 300;
+    return record.reason == slurms_reason && memory.prolog_failed != 0 &&
+           std::abs(record.reason_time - memory.prolog_failed) <= most_seconds_apart;
+}
+
 void forget_drain(Memory& memory) {
     memory.reason.clear();
     memory.clean_runs.clear();
@@ -62,7 +72,8 @@ bool Responder::is_own(const std::string& reason, const Memory& memory, const Sc
     if (reason.empty()) {
         return scope.is_on("IGNORE_EMPTY_NOTE");
     }
-    if (!memory.reason.empty() && reason.starts_with(memory.reason)) {
+    // Anybody's prolog can cause that one, so it takes more than having met it before.
+    if (!memory.reason.empty() && reason.starts_with(memory.reason) && reason != slurms_reason) {
         // An administrator who adds to the reason has made it theirs.
         return reason == memory.reason;
     }
@@ -115,6 +126,9 @@ DrainOutcome Responder::drain(const Report& report) {
             memory.reason = outcome.reason;
             memory.clean_runs[run_.config] = 0;
         }
+        if (run_.occasion == Occasion::prolog && (outcome.out_of_service || outcome.went_wrong)) {
+            memory.prolog_failed = now;
+        }
         for (const std::string& check : outcome.braked) {
             memory.braked.emplace(check, now);
         }
@@ -130,7 +144,9 @@ std::optional<Words> Responder::find_clean_files(const Report& report, const Nod
     const auto parts = parse_reason(record.reason);
     const bool is_anonymous = !parts || parts->occasion == Occasion::nhc;
     std::map<std::string, unsigned> wanted = memory.clean_runs;
-    if (!is_remembered) {
+    if (!is_remembered && is_from_own_prolog(record, memory)) {
+        wanted = {{settings_.sets.at(Occasion::prolog).config, 0}};
+    } else if (!is_remembered) {
         wanted = {{is_anonymous ? run_.config : settings_.sets.at(parts->occasion).config, 0}};
     }
     const std::string check = parts ? parts->check : "";
@@ -189,7 +205,7 @@ bool Responder::resume(const Report& report, const std::function<Report(Occasion
             }
         });
         if (!(record.drained || record.down) || record.in_transition || record.awaits_reboot ||
-            !is_own(record.reason, before, report.scope)) {
+            !(is_own(record.reason, before, report.scope) || is_from_own_prolog(record, before))) {
             return;
         }
         std::optional<Words> clean;
