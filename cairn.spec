@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# rpmbuild -tb -D 'slurm_source DIR' cairn-VERSION.tar.gz, where DIR is the installed Slurm's source.
+# With the tarball in SOURCES: rpmbuild -bb -D 'slurm_source DIR' cairn.spec, where DIR is the source
+# of the installed Slurm.
 %{!?slurm_source:%{error:give -D 'slurm_source DIR'}}
 %global slurm_version %(sed -n 's/^ *Version:[[:space:]]*//p' %{slurm_source}/META)
 %global slurm_release %(echo %{slurm_version} | cut -d. -f1,2)

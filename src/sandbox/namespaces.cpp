@@ -38,6 +38,19 @@ void bind_mount(const std::string& source, const std::string& target) {
                  target);
 }
 
+std::string make_layer(const std::string& layer, const std::string& target) {
+    fs::create_directory(layer);
+    fs::permissions(layer, fs::status(target).permissions());
+    return layer;
+}
+
+/// The target is read-only from then on.
+void lay_over(const std::string& layer, const std::string& target) {
+    const std::string options = fmt::format("lowerdir={}:{}", layer, target);
+    check_system(::mount("sandbox", target.c_str(), "overlay", MS_RDONLY, options.c_str()),
+                 "cannot show the sandbox's configuration in", target);
+}
+
 /// Lets an ordinary user's daemons and commands keep the capabilities that --chos and `exec --node`
 /// need across exec. They count only inside the sandbox's user namespace.
 void keep_capabilities() {
@@ -119,6 +132,12 @@ void isolate(const Folder& folder) {
 }
 
 void mount_hosts(const Folder& folder) {
+    // A minimal system has no such file to mount on.
+    if (!fs::exists("/etc/hosts")) {
+        const std::string layer = make_layer(folder / "etc-hosts", "/etc");
+        open_file(layer + "/hosts", O_WRONLY | O_CREAT, 0644);
+        lay_over(layer, "/etc");
+    }
     bind_mount(folder / "hosts", "/etc/hosts");
 }
 
@@ -127,14 +146,10 @@ void mount_configuration(const Folder& folder) {
     if (::geteuid() != 0 || !fs::is_directory(usual)) {
         return;
     }
-    const std::string layer = folder / "etc";
-    fs::create_directory(layer);
-    fs::permissions(layer, fs::status(usual).permissions());
+    const std::string layer = make_layer(folder / "etc", usual);
     fs::create_symlink(folder.cairn_conf(), layer + "/cairn.conf");
     fs::create_symlink(folder.slurm_conf(), layer + "/slurm.conf");
-    const std::string options = fmt::format("lowerdir={}:{}", layer, usual);
-    check_system(::mount("sandbox", usual.c_str(), "overlay", MS_RDONLY, options.c_str()),
-                 "cannot show the sandbox's configuration in", usual);
+    lay_over(layer, usual);
 }
 
 void create_node(const Folder& folder, const std::string& name) {
