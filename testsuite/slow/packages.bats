@@ -50,7 +50,7 @@ main_job() {
     echo 'setenv("CC", "gcc-12")' >"$root/root/modules/gcc/12.lua"
     echo 'nid00001 || check_file_test -e /absent' >"$root/root/nhc.conf"
     run -0 in_root "PATH=$1:\$PATH MODULEPATH=/root/modules cairn sandbox run --nodes 2 --cray --check-config nhc.conf -- sh -ec \
-        'sbatch --wait -o out --modules=gcc --wrap \"aprun -n 2 printenv CC\"; cat out; sinfo -h -n nid00001 -o %T'"
+        'sbatch --wait -o out --modules=gcc --wrap \"aprun -q -n 2 printenv CC\"; cat out; sinfo -h -n nid00001 -o %T'"
     has "FAILED check_file_test"
     has $'gcc-12\ngcc-12\ndrained'
 }

@@ -32,7 +32,7 @@ sanitized_plugins() {
     (
         # shellcheck source=../../contribs/setup.sh
         source "$top/contribs/setup.sh"
-        configure_in "$kind" CXXFLAGS="-O1 -g1 -Wno-error -fsanitize=$kind" LDFLAGS="-fsanitize=$kind" &&
+        configure_in "$kind" --without-mpicc CXXFLAGS="-O1 -g1 -Wno-error -fsanitize=$kind" LDFLAGS="-fsanitize=$kind" &&
             quietly "$kind" make -C "$top/build/$kind" built-sources &&
             quietly "$kind" make -C "$top/build/$kind" -j"$jobs" "${plugins[@]/%/.la}"
     )
@@ -114,6 +114,8 @@ states() { sinfo --noheader --format='%D %T %E'; }
     need_other_user
     RANDOM=${CAIRN_SOAK_SEED:-1}
     make_site
+    # With an arena for each of its short-lived threads, the size creeps up whatever is freed.
+    export MALLOC_ARENA_MAX=1
     more=()
     [[ -z ${CAIRN_SOAK_SANITIZE:-} ]] || sanitized_plugins
     libexec=$CAIRN_PREFIX/libexec/cairn
