@@ -28,3 +28,4 @@ dist_man_MANS += doc/man/cairn-agent.1 doc/man/cairn-dist.1 doc/man/cairn-exec.1
 	doc/man/cairn-status.1
 dist_doc_DATA += doc/boot.md doc/inventory.md doc/kickstart.md doc/provisioning.md doc/status.md
 dist_man_MANS += doc/man/cairn-doctor.1 doc/man/cairn-setup.1
+dist_doc_DATA += doc/benchmarks.md doc/demo.svg doc/index.md

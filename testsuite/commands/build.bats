@@ -53,3 +53,16 @@ setup() { cd "$BATS_TEST_TMPDIR" || return; }
     grep -x "Version: $version" "$top/cairn.spec"
     grep -F "cairn ($version) " "$top/debian/changelog"
 }
+
+@test "every link in the manual leads to a file and a heading that are there" {
+    cd "$top"
+    anchors() { sed -n 's/^#\+ //p' "$1" | tr 'A-Z ' 'a-z-' | tr -cd 'a-z0-9_\n-'; }
+    for page in ./*.md doc/*.md; do
+        while read -r link; do
+            file=${link%%#*}
+            [[ -n $file ]] && file=${page%/*}/$file || file=$page
+            [[ -e $file ]] && { [[ $link != *#* ]] || anchors "$file" | grep -qxe "${link#*#}"; } || echo "$page: $link"
+        done < <(grep -oE '\]\([^):]+\)' "$page" | tr -d ']()')
+    done >"$BATS_TEST_TMPDIR/broken"
+    equal "$(cat "$BATS_TEST_TMPDIR/broken")" ""
+}

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-EXTRA_DIST += testsuite/fuzz/found testsuite/fuzz/run
+EXTRA_DIST += testsuite/fuzz/run
 
 FUZZ_SOURCES = testsuite/fuzz/targets.cpp testsuite/fuzz/targets.hpp
 FUZZ_LIBS = src/aprun/libaprun.la src/layout/liblayout.la src/chos/libchos.la src/health/libhealth.la \

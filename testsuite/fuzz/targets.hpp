@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The parsers, for libFuzzer and for the test that replays what it has found.
+// The parsers, for libFuzzer and for a quick unit test.
 #pragma once
 
 #include <map>

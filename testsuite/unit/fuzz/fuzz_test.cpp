@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "../../fuzz/targets.hpp"
+#include "../chooser.hpp"
 #include "../testing.hpp"
-#include "common/file.hpp"
-#include "common/paths.hpp"
 
 namespace cairn::testing {
 namespace {
@@ -15,17 +14,17 @@ TEST(Fuzz, EachSeedIsTaken) {
     }
 }
 
-/// testsuite/fuzz/found/TARGET.WHAT once made that parser fail.
-TEST(Fuzz, WhatItFoundIsReadOrRefused) {
-    const char* const top = std::getenv("srcdir");
-    ASSERT_NE(top, nullptr) << "srcdir must name the top of the source";
-    const std::string folder = path_in(top, "testsuite/fuzz/found");
-    const auto names = list_folder(folder);
-    ASSERT_FALSE(names.empty());
-    for (const std::string& name : names) {
-        const std::string input = read_file(path_in(folder, name));
-        const auto read = fuzz_targets().at(name.substr(0, name.find('.'))).read;
-        EXPECT_NO_THROW(error_of([&] { read(input); })) << name;
+TEST(Fuzz, ADamagedSeedIsReadOrRefused) {
+    Chooser chooser{1};
+    for (const auto& entry : fuzz_targets()) {
+        for (int round = 0; round < 40; ++round) {
+            std::string input = entry.second.seed;
+            input.replace(
+                chooser.below(input.size() + 1), chooser.below(4),
+                chooser.text_of({"\n", " ", "\"", "-1", "99999999999999999999", "[", "\xFF"}, 2));
+            EXPECT_NO_THROW(error_of([&] { entry.second.read(input); }))
+                << entry.first << ": " << input;
+        }
     }
 }
 
