@@ -5,8 +5,6 @@
 # example recipe and this machine's mirror.
 load ../lib/provision
 
-patience=900
-
 setup_file() {
     need_root
     export built=${CAIRN_TEST_STORE:-$BATS_FILE_TMPDIR/store}
@@ -73,7 +71,7 @@ from_nothing_to_a_job() {
     eventually grep -q listening discover.out
 
     switch_on pc 52:54:00:00:00:01 "$1"
-    eventually grep -q "compute-0-0 52:54:00:00:00:01 10.1.0.254 image" discover.out
+    patience=200 eventually grep -q "compute-0-0 52:54:00:00:00:01 10.1.0.254 image" discover.out
     cairn sandbox exec -- cairn node watch compute-0-0 --timeout 15m >watch.out
     grep "with the add-ons: site monitoring" watch.out
     grep /etc/motd watch.out

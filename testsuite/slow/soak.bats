@@ -60,8 +60,8 @@ submit_batch() {
         printf '%q ' setpriv --reuid="${users[n % 3]}" --regid=nogroup --clear-groups sbatch --quiet -J "j$n" -t 2 \
             -o "out/j$n.log" --open-mode=append "${options[@]}" --wrap "$script && touch out/j$n"
         echo
-    done >batch
-    timeout 300 cairn sandbox exec -- bash -e batch 3>&-
+    done >batch.sh
+    timeout 300 cairn sandbox exec -- bash -e batch.sh 3>&-
 }
 
 # Slurm forgets, with or without Cairn, a job that it had not saved when it was killed.
