@@ -181,6 +181,9 @@ queue_has_emptied() {
     printf 'cairn-reservations 1\n1\t%s\t%s\n' "$job" "$(id -un)" >"$CAIRN_SANDBOX/state/cairn_reservations"
     cairn sandbox start slurmctld
     await_job "$job" RUNNING
+    # The next slurmctld finds it saved as running, and must still know.
+    cairn sandbox stop slurmctld
+    cairn sandbox start slurmctld
     inside cairn basil release 1
     await_job "$job" COMPLETED
     equal "$(cat runs) $(job_field "$job" RestartCnt)" "2 1"

@@ -57,7 +57,7 @@ submit_batch() {
         3) options=(--modules=gcc) script='test "$CC" = gcc-12' ;;
         esac
         ((n % 250)) || options+=(-N16)
-        printf '%q ' setpriv --reuid="${users[n % 3]}" --regid=nogroup --clear-groups sbatch --quiet -J "j$n" -t 2 \
+        printf '%q ' setpriv --reuid="${users[n % 3]}" --regid=nogroup --clear-groups sbatch --quiet -J "j$n" -t 10 \
             -o "out/j$n.log" --open-mode=append "${options[@]}" --wrap "$script && touch out/j$n"
         echo
     done >batch.sh

@@ -179,6 +179,12 @@ class Controller final : public AlpsHooks, cray::BatchSystem {
         if (described.nids.empty() || (!waits && reservation == 0)) {
             return;
         }
+        // Its launch may still have been queued, behind the prolog or since an earlier crash.
+        // Then its reservation is unconfirmed, which ALPS bears for two minutes.
+        constexpr time_t young = 180;
+        if (!waits && job.batch_flag != 0 && time(nullptr) - job.start_time < young) {
+            taken_as_launched_.insert(job.job_id);
+        }
         agent_->update([&](cray::Ledger& ledger, cray::Time now) {
             const cray::Ticket ticket = ledger.recover(std::move(described), reservation, now);
             if (waits) {
@@ -304,7 +310,7 @@ class Controller final : public AlpsHooks, cray::BatchSystem {
     bool must_recover_ = false;
     /// The jobs whose launch is delayed for a verdict.
     std::map<cray::JobId, cray::Ticket> waiting_;
-    /// Batch jobs that the journal says an earlier slurmctld has launched.
+    /// Batch jobs that an earlier slurmctld has launched, by the journal or the saved state.
     std::set<cray::JobId> taken_as_launched_;
     /// Each Cray node's place in Slurm's node table.
     std::unordered_map<Nid, int> index_of_;
