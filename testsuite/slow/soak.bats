@@ -18,6 +18,7 @@ make_site() {
         touch "$site/well/$node"
         echo "$node || check_file_test -e $site/well/$node"
     done >"$site/nhc.conf"
+    seq $node_count | awk 'BEGIN { print "nid x y z" } { print $1, $1 % 4, int($1 / 4) % 3, int(($1 - 1) / 12) }' >"$site/torus"
     chmod 1777 out
     printf '[Cluster-Names]\nclusters = Bar\n[Bar]\ndomainname = *\ncompute = nid\n' >"$site/config/config.machines"
     printf '[ConfigFiles]\n/etc/motd = yes\n' >"$site/config/config.Bar"
@@ -28,7 +29,7 @@ make_site() {
 
 # Builds the controller's plugins again, and gives the sandbox a slurmctld that loads the runtime.
 sanitized_plugins() {
-    local kind=$CAIRN_SOAK_SANITIZE plugins=(select_cray cairn_alps cairn_placement topology_cairn job_submit_cairn sched_cairn)
+    local kind=$CAIRN_SOAK_SANITIZE plugins=(cairn_alps cairn_placement job_submit_cairn sched_cairn)
     (
         # shellcheck source=../../contribs/setup.sh
         source "$top/contribs/setup.sh"
@@ -36,14 +37,17 @@ sanitized_plugins() {
             quietly "$kind" make -C "$top/build/$kind" built-sources &&
             quietly "$kind" make -C "$top/build/$kind" -j"$jobs" "${plugins[@]/%/.la}"
     )
-    mkdir ../bin
+    # Other programs load these two as well. They only forward.
+    mkdir ../bin ../plugins
+    cp "$CAIRN_PREFIX"/lib/cairn/{select_cray,topology_cairn}.so ../plugins
+    for plugin in "${plugins[@]}"; do cp "$top/build/$kind/.libs/$plugin.so" ../plugins; done
     install /dev/stdin ../bin/slurmctld <<END
 #!/bin/sh
 export ASAN_OPTIONS=detect_leaks=0:log_path=$scratch/work/sanitizer TSAN_OPTIONS=log_path=$scratch/work/sanitizer
 exec setarch -R /lib64/ld-linux-x86-64.so.2 --preload $(g++ -print-file-name="lib${kind:0:1}san.so") $(PATH=$PATH:/usr/sbin command -v slurmctld) "\$@"
 END
     PATH=$scratch/bin:$PATH
-    more=(--slurm-conf "PluginDir=$top/build/$kind/.libs:$(echo /usr/lib/*/slurm-wlm)")
+    more=(--slurm-conf "PluginDir=$scratch/plugins:$(echo /usr/lib/*/slurm-wlm)")
 }
 
 # submit_batch FIRST COUNT: each job leaves out/NAME if it saw what it asked for.
@@ -123,7 +127,7 @@ states() { sinfo --noheader --format='%D %T %E'; }
         --slurm-conf={SchedulerType=sched/cairn,MinJobAge=10,JobCompType=jobcomp/filetxt,JobCompLoc="$PWD/ended"} \
         --slurm-conf={Epilog="$libexec/epilog",HealthCheckProgram="$libexec/periodic"} \
         --slurm-conf SchedulerParameters=nohold_on_prolog_fail,sched_interval=-1,defer \
-        --cairn-conf={alps.timeout=3s,placement.choose=compact,check.resume_after=1,check.hold_after=0,check.syslog=no} \
+        --cairn-conf={alps.timeout=3s,placement.coordinates="$site/torus",check.resume_after=1,check.hold_after=0,check.syslog=no} \
         --cairn-conf={sync.config_dir="$site/config",sync.root="$site/roots/%n"}
     idle_processes=$(processes)
     idle_mounts=$(mounts)
@@ -157,7 +161,8 @@ states() { sinfo --noheader --format='%D %T %E'; }
     eventually prints "$idle_processes" processes
     equal "$(mounts)" "$idle_mounts"
     equal "$(cat "$site"/roots/*/etc/motd | sort -u)" "$(cat "$site/config/const_files/Bar/compute/motd")"
-    run ! compgen -G 'sanitizer.*'
+    # Slurm has races of its own, so TSan's reports count only if a plugin of Cairn's is in them.
+    run -1 grep -rE --include='sanitizer.*' 'AddressSanitizer|cairn[a-z_]*\.so' .
     # The sanitizers hold on to freed memory. Else the last quarter may add a tenth to the highest before it.
     [[ -n ${CAIRN_SOAK_SANITIZE:-} ]] ||
         awk '{ kb[NR] = $1 } END { for (n = 1; n <= NR / 2; n++) most = kb[n] > most ? kb[n] : most; exit kb[NR] > 1.1 * most }' memory
