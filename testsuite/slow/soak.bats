@@ -44,7 +44,8 @@ sanitized_plugins() {
     install /dev/stdin ../bin/slurmctld <<END
 #!/bin/sh
 export ASAN_OPTIONS=detect_leaks=0:log_path=$scratch/work/sanitizer TSAN_OPTIONS=log_path=$scratch/work/sanitizer
-exec setarch -R /lib64/ld-linux-x86-64.so.2 --preload $(g++ -print-file-name="lib${kind:0:1}san.so") $(PATH=$PATH:/usr/sbin command -v slurmctld) "\$@"
+exec setarch -R /lib64/ld-linux-x86-64.so.2 \\
+    --preload $(g++ -print-file-name="lib${kind:0:1}san.so"):libstdc++.so.6 $(PATH=$PATH:/usr/sbin command -v slurmctld) "\$@"
 END
     PATH=$scratch/bin:$PATH
     more=(--slurm-conf "PluginDir=$scratch/plugins:$(echo /usr/lib/*/slurm-wlm)")
