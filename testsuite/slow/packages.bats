@@ -91,7 +91,7 @@ END
     [[ -e $root/usr/lib/cairn/sched_cairn.so ]]
     cp plain.conf "$root/etc/slurm/slurm.conf"
     in_root 'apt-get install -qq iproute2; apt-get purge -qq "cairn-*"' >apt.log
-    equal "$(find "$root"/{usr,etc} -iname '*cairn*')" ""
+    equal "$(find "$root"/{usr,etc} -iname '*cairn*' ! -name Pitcairn)" ""
     echo 127.0.0.1 localhost >"$root/etc/hosts"
     run -0 in_root 'unshare --net sh -ec "hostname localhost; ip link set lo up; ip address add 127.0.0.2/8 dev lo
         mkdir -p /run/munge; munged --force; slurmctld; slurmd; srun echo plain Slurm"'
