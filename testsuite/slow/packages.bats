@@ -81,6 +81,7 @@ ClusterName=plain
 SlurmctldHost=localhost
 ProctrackType=proctrack/linuxproc
 StateSaveLocation=/root
+SlurmdSpoolDir=/root
 NodeName=localhost
 PartitionName=all Nodes=ALL Default=YES
 END
@@ -94,7 +95,7 @@ END
     equal "$(find "$root"/{usr,etc} -iname '*cairn*' ! -name Pitcairn)" ""
     echo 127.0.0.1 localhost >"$root/etc/hosts"
     run -0 in_root 'unshare --net sh -ec "hostname localhost; ip link set lo up; ip address add 127.0.0.2/8 dev lo
-        mkdir -p /run/munge; munged --force; slurmctld; slurmd; srun echo plain Slurm"'
+        mount -t tmpfs -o ro none /sys/fs/cgroup; mkdir -p /run/munge; munged --force; slurmctld; slurmd; srun echo plain Slurm"'
     has "plain Slurm"
 }
 
