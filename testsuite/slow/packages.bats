@@ -94,6 +94,7 @@ END
     in_root 'apt-get install -qq iproute2; apt-get purge -qq "cairn-*"' >apt.log
     equal "$(find "$root"/{usr,etc} -iname '*cairn*' ! -name Pitcairn)" ""
     echo 127.0.0.1 localhost >"$root/etc/hosts"
+    echo CgroupPlugin=cgroup/v1 >"$root/etc/slurm/cgroup.conf" # As in the sandbox, it touches nothing.
     run -0 in_root 'unshare --net sh -ec "hostname localhost; ip link set lo up; ip address add 127.0.0.2/8 dev lo
         mount -t tmpfs -o ro none /sys/fs/cgroup; mkdir -p /run/munge; munged --force; slurmctld; slurmd; srun echo plain Slurm"'
     has "plain Slurm"
