@@ -18,11 +18,11 @@ build_packages=(
 )
 # shellcheck disable=SC2034  # For the scripts that source this file.
 test_packages=(
-    bats bindfs clustershell dmidecode fuse3 ganglia-monitor groff-base hyperfine iproute2
+    bats bindfs clustershell dmidecode fuse3 groff-base hyperfine iproute2
     iputils-ping jq libgmock-dev libgtest-dev libmpich-dev librapidcheck-dev libxml2-utils
     mariadb-client-core mariadb-server-core mpich python3 slurmdbd time
     debootstrap libnss-extrausers openssh-client openssh-server
-    attr clang-14 cpio createrepo-c dnf libcap2-bin libopenmpi-dev mmdebstrap rpm
+    attr cpio createrepo-c dnf libcap2-bin libopenmpi-dev mmdebstrap rpm
     acl apt-utils bzip2 gpg gpg-agent skopeo strace systemd umoci xz-utils zstd
     cmake csh fish ksh lmod r-base-core ruby tcsh zsh
     git grub-common
@@ -30,6 +30,8 @@ test_packages=(
     rsyslog snmp snmpd sqlite3
     clang-22 libclang-rt-22-dev
 )
+# Debian 13 has neither, and its cluster suite needs neither.
+if grep -qsx VERSION_CODENAME=bookworm /etc/os-release; then test_packages+=(clang-14 ganglia-monitor); fi
 
 # Lets the builds in different folders, make distcheck's among them, share ccache's entries.
 export CCACHE_BASEDIR=$top CCACHE_NOHASHDIR=1
@@ -90,7 +92,7 @@ apt_install_without_services() {
 install_packages() {
     local package missing=()
     command -v dpkg-query >/dev/null ||
-        die "this set-up is for Debian 12; doc/install.md tells how to build elsewhere"
+        die "this set-up is for Debian 12 and 13; doc/install.md tells how to build elsewhere"
     for package in "$@"; do
         [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
             missing+=("$package")
@@ -144,9 +146,22 @@ debian_mirror() {
         'Component: main' "Release: $(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)" | head -n 1
 }
 
-# make_debian_root SUITE DIR: a small Debian from that mirror.
+# make_debian_root SUITE DIR: a small Debian from that mirror, in which packages start no service.
 make_debian_root() {
-    unshare --mount --pid --fork --kill-child timeout 600 debootstrap --variant=minbase "$1" "$2" "$(debian_mirror)"
+    unshare --mount --pid --fork --kill-child timeout 600 debootstrap --variant=minbase "$1" "$2" "$(debian_mirror)" &&
+        printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$2/usr/sbin/policy-rc.d"
+}
+
+# in_debian_root DIR SECONDS SCRIPT: with DIR as the real root of its own namespaces, which CHOS needs.
+# The folder of real captures, if there is one, is /data there.
+in_debian_root() {
+    # shellcheck disable=SC2016  # For the inner shell.
+    timeout "$2" unshare --mount --uts --ipc --pid --fork --kill-child sh -ec 'mount --bind "$0" "$0"; cd "$0"
+        mkdir -p old data; [ ! -d "$2" ] || mount --bind -o ro "$2" data
+        mount --rbind /dev dev; mount -t proc proc proc; mount -t sysfs -o ro sys sys; pivot_root . old
+        umount -l /old; cd /root
+        exec env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME=/root DEBIAN_FRONTEND=noninteractive \
+            CAIRN_SYSLOG=no CAIRN_TEST_DATA=/data bash -ec "$1; exit"' "$1" "$3" "${CAIRN_TEST_DATA:-$top/../shared/data}"
 }
 
 # configure_in FOLDER ARG...: configures build/FOLDER unless it is configured in just that way.

@@ -22,6 +22,7 @@ AC_COMPUTE_INT([cairn_slurm_number], [SLURM_VERSION_NUMBER], [#include <slurm/sl
 cairn_slurm_installed=$(printf '%d.%02d.%d' $((cairn_slurm_number >> 16)) \
   $((cairn_slurm_number >> 8 & 255)) $((cairn_slurm_number & 255)))
 AC_MSG_RESULT([$cairn_slurm_installed])
+AC_SUBST([SLURM_VERSION], [$cairn_slurm_installed])
 
 AC_MSG_CHECKING([the name of libslurm])
 cairn_saved_libs=$LIBS
@@ -52,8 +53,8 @@ AS_IF([test "$with_slurm_source" != no], [
   AC_MSG_RESULT([$cairn_slurm_source])
   AS_IF([test "$cairn_slurm_source" != "$cairn_slurm_installed"],
     [AC_MSG_ERROR([the source in $with_slurm_source is Slurm $cairn_slurm_source, but Slurm $cairn_slurm_installed is installed. slurmctld loads only plugins built for its exact version: give --with-slurm-source the source of $cairn_slurm_installed.])])
-  AS_CASE([$cairn_slurm_source], [22.05.*], [],
-    [AC_MSG_ERROR([the slurmctld plugins support Slurm 22.05, not $cairn_slurm_source; leave out --with-slurm-source to build the rest])])
+  AS_CASE([$cairn_slurm_source], [22.05.*|24.11.*], [],
+    [AC_MSG_ERROR([the slurmctld plugins support Slurm 22.05 and 24.11, not $cairn_slurm_source; leave out --with-slurm-source to build the rest])])
   AC_SUBST([SLURM_SOURCE], [$(cd "$with_slurm_source" && pwd)])
 ], [
   AC_MSG_NOTICE([no --with-slurm-source: the slurmctld plugins will not be built])

@@ -137,10 +137,10 @@ std::optional<Refusal> judge(const Request& request, const Machine& machine) {
 std::uint64_t gres_count(std::string_view list, std::string_view name) {
     std::uint64_t total = 0;
     for (std::string_view item : split(list, ',')) {
-        auto fields = split(item.substr(0, item.find('(')), ':');
-        if (fields.size() > 1 && fields.front() == "gres") {
-            fields.erase(fields.begin());
+        if (item.starts_with("gres:") || item.starts_with("gres/")) {
+            item.remove_prefix(5);
         }
+        const auto fields = split(item.substr(0, item.find('(')), ':');
         if (fields.front() != name) {
             continue;
         }

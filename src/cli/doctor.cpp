@@ -3,11 +3,11 @@
 #include "setup/doctor.hpp"
 
 #include <fmt/core.h>
-#include <slurm/slurm.h>
 
 #include "cli/command_line.hpp"
 #include "cli/printing.hpp"
 #include "cli/report.hpp"
+#include "common/installation.hpp"
 
 namespace {
 
@@ -15,11 +15,7 @@ using namespace cairn;
 using setup::Finding;
 
 int report(const std::string& pam_folder, bool json) {
-    const auto findings =
-        examine(setup::Site::read(pam_folder),
-                fmt::format("{}.{:02}.{}", SLURM_VERSION_MAJOR(SLURM_VERSION_NUMBER),
-                            SLURM_VERSION_MINOR(SLURM_VERSION_NUMBER),
-                            SLURM_VERSION_MICRO(SLURM_VERSION_NUMBER)));
+    const auto findings = examine(setup::Site::read(pam_folder), installation().slurm_version);
     const bool is_well = std::ranges::count(findings, Finding::Level::fault, &Finding::level) == 0;
     Json list = Json::array();
     for (const Finding& finding : findings) {

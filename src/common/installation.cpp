@@ -7,8 +7,9 @@ namespace cairn {
 
 const Installation& installation() {
     static const Installation paths{
-        CAIRN_VERSION,          CAIRN_BINDIR,           CAIRN_LIBEXECDIR,    CAIRN_PLUGINDIR,
-        CAIRN_SLURM_CONFIG_DIR, CAIRN_SLURM_PLUGIN_DIR, CAIRN_SLURM_LIBRARY, CAIRN_DATADIR};
+        CAIRN_VERSION,       CAIRN_BINDIR,           CAIRN_LIBEXECDIR,
+        CAIRN_PLUGINDIR,     CAIRN_SLURM_CONFIG_DIR, CAIRN_SLURM_PLUGIN_DIR,
+        CAIRN_SLURM_LIBRARY, CAIRN_DATADIR,          CAIRN_SLURM_VERSION};
     return paths;
 }
 

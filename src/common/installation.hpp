@@ -22,6 +22,8 @@ struct Installation {
     std::string slurm_library;
     /// Examples, and the start-up files of `module`
     std::string data;
+    /// The Slurm that Cairn was built for, as in "22.05.8"
+    std::string slurm_version;
 };
 
 const Installation& installation();

@@ -48,4 +48,5 @@ src/installation_paths.h: Makefile
 	    VERSION '$(VERSION)' BINDIR '$(bindir)' LIBEXECDIR '$(pkglibexecdir)' \
 	    PLUGINDIR '$(plugindir)' SLURM_CONFIG_DIR '$(SLURM_CONFIG_DIR)' \
 	    SLURM_PLUGIN_DIR '$(SLURM_PLUGIN_DIR)' SLURM_LIBRARY '$(SLURM_LIBRARY)' \
+	    SLURM_VERSION '$(SLURM_VERSION)' \
 	    DATADIR '$(pkgdatadir)' >$@.new && mv $@.new $@

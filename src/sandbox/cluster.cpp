@@ -115,8 +115,7 @@ void start_cluster(const Options& options, const Folder& folder) {
     write_file_atomically(folder / "plugstack.conf", plugstack_conf(options, folder));
     write_file_atomically(folder / "chos", chos_list(options));
     write_file_atomically(folder / "hosts", hosts(nodes));
-    // slurmd always loads a cgroup plugin. This one touches nothing; v2 would call on systemd.
-    write_file_atomically(folder / "cgroup.conf", "CgroupPlugin=cgroup/v1\n");
+    write_file_atomically(folder / "cgroup.conf", cgroup_conf());
     mount_hosts(folder);
     if (config.has_section("chos")) {
         mount_configuration(folder);

@@ -143,6 +143,12 @@ std::string health_check_script(const Options& options, const Folder& folder) {
                        shell_quote(program));
 }
 
+std::string cgroup_conf() {
+    // An older slurmd always loads a cgroup plugin. v1 touches nothing; v2 would call on systemd.
+    return installation().slurm_version < "23.11" ? "CgroupPlugin=cgroup/v1\n"
+                                                  : "CgroupPlugin=disabled\n";
+}
+
 std::string gres_conf(const Folder& folder, const std::vector<Node>& nodes) {
     Lines lines;
     for (const Node& node : nodes) {

@@ -26,6 +26,7 @@ std::string slurm_conf(const Options& options, const Folder& folder,
                        const std::vector<Node>& nodes);
 /// slurmd gives its HealthCheckProgram no SLURM_CONF, so that would read the machine's own.
 std::string health_check_script(const Options& options, const Folder& folder);
+std::string cgroup_conf();
 std::string gres_conf(const Folder& folder, const std::vector<Node>& nodes);
 std::string cairn_conf(const Options& options, const Folder& folder);
 std::string plugstack_conf(const Options& options, const Folder& folder);

@@ -415,6 +415,7 @@ for family in read(sys.stdin.read()):
 }
 
 @test "the add-on monitoring sends syslog and Ganglia to the head, and lets it read SNMP" {
+    command -v gmond || skip "this Debian has no Ganglia"
     start_head --nodes 1
     machine n1 11
     cat "$folder/hosts" >>"$CAIRN_SANDBOX/hosts"

@@ -3,14 +3,14 @@
 # shellcheck disable=SC2154,SC2016  # common.bash has variables; the scripts are for a shell in the root.
 # The packages, and the other two ways to install, each on a clean Debian that cannot see the checkout.
 load ../lib/common
+# shellcheck source=../../contribs/setup.sh
+source "$top/contribs/setup.sh"
 
 setup_file() {
     need_root
     export clean=$BATS_FILE_TMPDIR/clean
     "$top/contribs/make-packages" deb >/dev/null
-    # shellcheck source=../../contribs/setup.sh
-    (source "$top/contribs/setup.sh" && make_debian_root bookworm "$clean" >/dev/null)
-    printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$clean/usr/sbin/policy-rc.d"
+    make_debian_root bookworm "$clean" >/dev/null
     mkdir "$clean/packages"
     cp "$top"/build/packages/*.{deb,tar.gz} "$clean/packages"
     root=$clean
@@ -25,14 +25,7 @@ setup() {
 
 teardown() { rm -rf --one-file-system "$root"; }
 
-# in_root SCRIPT: with the root as the real root of its own namespaces, which CHOS needs.
-in_root() {
-    timeout 1500 unshare --mount --uts --ipc --pid --fork --kill-child sh -ec 'mount --bind "$0" "$0"; cd "$0"
-        mount --rbind /dev dev; mount -t proc proc proc; mount -t sysfs -o ro sys sys; mkdir -p old; pivot_root . old
-        umount -l /old; cd /root
-        exec env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME=/root DEBIAN_FRONTEND=noninteractive CAIRN_SYSLOG=no \
-            bash -ec "$1"' "$root" "$1"
-}
+in_root() { in_debian_root "$root" 1500 "$1"; }
 
 # add PACKAGE...: Cairn's by their short names, and Debian's.
 add() {

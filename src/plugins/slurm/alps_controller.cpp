@@ -14,7 +14,9 @@
 #include "cray/settings.hpp"
 #include "plugins/slurm/alps_hooks.hpp"
 #include "plugins/slurm/alps_jobs.hpp"
+#include "plugins/slurm/handover.hpp"
 #include "plugins/slurm/locks.hpp"
+#include "plugins/slurm/versions.hpp"
 
 namespace cairn::slurm {
 namespace {
@@ -64,7 +66,6 @@ void change_node(node_record_t& node, cray::NodeAction action, const cray::NodeF
 class Controller final : public AlpsHooks, cray::BatchSystem {
   public:
     int configured() noexcept override {
-        const bool fresh = !agent_ || agent_->stopped();
         index_of_.clear();
         const int status = guarded(plugin, [&] {
             for_each_node([&](const node_record_t& node) {
@@ -75,29 +76,19 @@ class Controller final : public AlpsHooks, cray::BatchSystem {
             mask_revision_ = 0;
             defers_scheduling_ = xstrcasestr(slurm_conf.sched_params, "defer") != nullptr;
             refuse_unsupported_settings();
-            settings_ = cray::read_settings(Config::load(Config::default_path()));
-            if (fresh) {
-                waiting_.clear();
-                agent_ = std::make_unique<cray::Agent>(static_cast<cray::BatchSystem&>(*this),
-                                                       slurm_conf.state_save_location,
-                                                       seconds{slurm_conf.kill_wait});
-                must_recover_ = true;
-            }
-            const seconds health{slurm_conf.health_check_interval};
-            agent_->configure(settings_.client, settings_.inventory_interval.value_or(
-                                                    health.count() > 0 ? health : seconds{60}));
+            config_.read([&](const Config& config) { adopt(cray::read_settings(config)); });
         });
         if (text_of(slurm_conf.topology_plugin) != "topology/cairn") {
             error("%s: without TopologyPlugin=topology/cairn, nodes are not in ALPS's order",
                   plugin);
         }
         // A failure is fatal to slurmctld. One that is running keeps its earlier settings instead.
-        return fresh ? status : SLURM_SUCCESS;
+        return has_agent() ? SLURM_SUCCESS : status;
     }
 
     int synchronized() noexcept override {
         return guarded(plugin, [&] {
-            if (!std::exchange(must_recover_, false) || test_config) {
+            if (!std::exchange(must_recover_, false) || is_dry_run()) {
                 return;
             }
             for_each_in<job_record_t>(job_list, [&](job_record_t& job) { recover(job); });
@@ -114,6 +105,7 @@ class Controller final : public AlpsHooks, cray::BatchSystem {
 
     int hide_blocked_nodes(bitstr_t* candidates) noexcept override {
         return guarded(plugin, [&] {
+            revive();
             agent_->inspect([&](const cray::Ledger& ledger) {
                 if (std::exchange(mask_revision_, ledger.revision()) != ledger.revision()) {
                     rebuild_mask(ledger);
@@ -154,9 +146,10 @@ class Controller final : public AlpsHooks, cray::BatchSystem {
 
     int job_ended(job_record_t& job) noexcept override {
         return guarded(plugin, [&] {
+            revive();
             taken_as_launched_.erase(job.job_id);
-            if (waiting_.erase(job.job_id) > 0 && job.details->prolog_running > 0) {
-                --job.details->prolog_running;
+            if (waiting_.erase(job.job_id) > 0) {
+                undo_delay(job);
             }
             if (agent_) {
                 agent_->update(
@@ -166,6 +159,37 @@ class Controller final : public AlpsHooks, cray::BatchSystem {
     }
 
   private:
+    [[nodiscard]] bool has_agent() const { return agent_ && !agent_->stopped(); }
+
+    void adopt(cray::Settings settings) {
+        settings_ = std::move(settings);
+        if (!has_agent()) {
+            waiting_.clear();
+            agent_ = std::make_unique<cray::Agent>(static_cast<cray::BatchSystem&>(*this),
+                                                   slurm_conf.state_save_location,
+                                                   seconds{slurm_conf.kill_wait});
+            must_recover_ = true;
+        }
+        const seconds health{slurm_conf.health_check_interval};
+        agent_->configure(settings_.client, settings_.inventory_interval.value_or(
+                                                health.count() > 0 ? health : seconds{60}));
+    }
+
+    /// Slurm 24.11 shuts down for a reconfiguration. If its successor cannot start, it goes on, and
+    /// tells no plugin.
+    void revive() {
+        if (agent_ && agent_->stopped() && !is_shutting_down()) {
+            for (const auto& [id, ticket] : waiting_) {
+                if (job_record_t* const job = find_job_record(id)) {
+                    undo_delay(*job);
+                }
+            }
+            mask_revision_ = 0;
+            adopt(settings_);
+            synchronized();
+        }
+    }
+
     void recover(job_record_t& job) {
         const job_record_t* const record = &job;
         if (!IS_JOB_RUNNING(record) || job.details == nullptr) {
@@ -305,6 +329,7 @@ class Controller final : public AlpsHooks, cray::BatchSystem {
 
     void warn(const std::string& message) override { error("%s: %s", plugin, message.c_str()); }
 
+    ConfigReader config_{"alps"};
     cray::Settings settings_;
     std::unique_ptr<cray::Agent> agent_;
     bool must_recover_ = false;

@@ -7,12 +7,13 @@
 #include "common/text.hpp"
 #include "cray/request.hpp"
 #include "cray/settings.hpp"
+#include "plugins/slurm/versions.hpp"
 
 namespace cairn::slurm {
 namespace {
 
 cray::Shape shape_of(const job_record_t& job) {
-    const job_details& details = *job.details;
+    const job_details_t& details = *job.details;
     const Memory memory{details.pn_min_memory};
     cray::Shape shape{.tasks = given(details.num_tasks),
                       .tasks_per_node = given(details.ntasks_per_node),
@@ -27,13 +28,13 @@ cray::Shape shape_of(const job_record_t& job) {
     return shape;
 }
 
-char** find_variable(const job_details& details, std::string_view name) {
+char** find_variable(const job_details_t& details, std::string_view name) {
     return std::find_if(details.env_sup, details.env_sup + details.env_cnt,
                         [&](const char* entry) { return split(entry, '=').front() == name; });
 }
 
 /// env_sup is saved with the job, and overrides the environment that the user submitted.
-void set_variable(job_details& details, const char* name, std::string_view value) {
+void set_variable(job_details_t& details, const char* name, std::string_view value) {
     if (char** const old = find_variable(details, name); old != details.env_sup + details.env_cnt) {
         xfree(*old);
         *old = details.env_sup[--details.env_cnt];
@@ -88,7 +89,13 @@ basil::ReservationId reservation_of(const job_record_t& job) {
 
 void delay_launch(job_record_t& job) {
     ++job.details->prolog_running;
-    job.job_state |= JOB_CONFIGURING;
+    set_configuring(job, true);
+}
+
+void undo_delay(job_record_t& job) {
+    if (job.details->prolog_running > 0) {
+        --job.details->prolog_running;
+    }
 }
 
 bool allow_launch(job_record_t& job, bool again) {
@@ -98,7 +105,7 @@ bool allow_launch(job_record_t& job, bool again) {
     if (again && waited_only_for_alps && job.batch_flag != 0) {
         // Its script is running. Slurm answers a second launch by draining the node.
         job.details->prolog_running = 0;
-        job.job_state &= ~JOB_CONFIGURING;
+        set_configuring(job, false);
         last_job_update = time(nullptr);
         return false;
     }

@@ -17,6 +17,8 @@ basil::ReservationId reservation_of(const job_record_t& job);
 
 /// Keeps the job CONFIGURING, as a PrologSlurmctld would, until allow_launch.
 void delay_launch(job_record_t& job);
+/// Takes that back without launching the job.
+void undo_delay(job_record_t& job);
 /// `again`: it was allowed before a restart, later than Slurm last saved the job.
 /// False if its script is therefore not launched now.
 bool allow_launch(job_record_t& job, bool again);

@@ -77,7 +77,7 @@ bool overlay(admission::Request& request, const job_desc_msg_t& asked) {
 }
 
 admission::Request request_of(const job_record_t& job) {
-    const job_details& details = *job.details;
+    const job_details_t& details = *job.details;
     const slurm::Memory memory{details.pn_min_memory};
     return {.tasks = given(details.num_tasks),
             .max_nodes = given(details.max_nodes),
@@ -118,6 +118,10 @@ int error_code(const std::optional<Refusal>& refusal) {
     return ESLURM_NOT_SUPPORTED;
 }
 
+void tell(char** message, const Refusal& refusal) {
+    xstrfmtcat(*message, "%s%s", *message == nullptr ? "" : "\n", refusal.message.c_str());
+}
+
 }  // namespace
 
 extern "C" {
@@ -150,13 +154,17 @@ int job_submit(job_desc_msg_t* asked, uint32_t /*uid*/, char** message) {
             refusal = judge_chos(*asked);
         }
         if (refusal) {
-            xstrfmtcat(*message, "%s%s", *message == nullptr ? "" : "\n", refusal->message.c_str());
+            tell(message, *refusal);
         }
     });
     return error_code(refusal);
 }
 
+#if CAIRN_SLURM_24
+int job_modify(job_desc_msg_t* asked, job_record_t* job, uint32_t uid, char** message) {
+#else
 int job_modify(job_desc_msg_t* asked, job_record_t* job, uint32_t uid) {
+#endif
     std::optional<Refusal> refusal;
     slurm::guarded(plugin_type, [&] {
         if (job->details == nullptr) {
@@ -173,6 +181,9 @@ int job_modify(job_desc_msg_t* asked, job_record_t* job, uint32_t uid) {
         }
         // Slurm asks its plugins before it checks who may change the job.
         if (refusal && (uid == job->user_id || validate_operator(uid))) {
+#if CAIRN_SLURM_24
+            tell(message, *refusal);
+#endif
             // Slurm 22.05 sends scontrol nothing but the error's number.
             slurm::assign(job->system_comment, "Update refused: " + refusal->message);
             last_job_update = time(nullptr);

@@ -5,12 +5,15 @@ plugin_LTLIBRARIES += select_cray.la cairn_alps.la topology_cairn.la job_submit_
 plugin_LTLIBRARIES += select_cairn.la select_cairn_cons_tres.la cairn_placement.la
 endif
 
+HANDOVER = src/plugins/slurm/handover.cpp src/plugins/slurm/handover.hpp
+
 select_cray_la_SOURCES = \
+	src/plugins/slurm/inner_plugin.hpp src/plugins/slurm/versions.hpp \
 	src/plugins/slurm/config.h src/plugins/slurm/select_cray.cpp src/plugins/slurm/slurm.hpp
 select_cray_la_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CPPFLAGS)
 select_cray_la_LDFLAGS = $(PLUGIN_LDFLAGS)
 
-cairn_alps_la_SOURCES = \
+cairn_alps_la_SOURCES = $(HANDOVER) \
 	src/plugins/slurm/alps_controller.cpp src/plugins/slurm/alps_hooks.hpp \
 	src/plugins/slurm/alps_jobs.cpp src/plugins/slurm/alps_jobs.hpp
 cairn_alps_la_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CPPFLAGS)
@@ -29,7 +32,7 @@ select_cairn_cons_tres_la_SOURCES = $(select_cairn_la_SOURCES)
 select_cairn_cons_tres_la_CPPFLAGS = $(select_cairn_la_CPPFLAGS) -DCAIRN_CONS_TRES
 select_cairn_cons_tres_la_LDFLAGS = $(PLUGIN_LDFLAGS)
 
-cairn_placement_la_SOURCES = \
+cairn_placement_la_SOURCES = $(HANDOVER) \
 	src/plugins/slurm/placement_controller.cpp src/plugins/slurm/placement_hooks.hpp \
 	src/plugins/slurm/placement_jobs.cpp src/plugins/slurm/placement_jobs.hpp
 cairn_placement_la_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CPPFLAGS)
@@ -44,7 +47,7 @@ job_submit_cairn_la_LIBADD = src/admission/libadmission.la src/chos/libchos.la s
 if SLURM_SOURCE
 plugin_LTLIBRARIES += sched_cairn.la
 endif
-sched_cairn_la_SOURCES = \
+sched_cairn_la_SOURCES = $(HANDOVER) \
 	src/plugins/slurm/locks.hpp src/plugins/slurm/sched_cairn.cpp \
 	src/plugins/slurm/sched_job.cpp src/plugins/slurm/sched_job.hpp \
 	src/plugins/slurm/sched_queue.cpp src/plugins/slurm/sched_queue.hpp \

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // cairn_placement.so: reads the settings, ranks the node table, and keeps a chooser for the jobs.
+#include <map>
 #include <optional>
 #include <unordered_map>
 #include <utility>
 
+#include "common/text.hpp"
 #include "placement/layout.hpp"
 #include "placement/survey.hpp"
+#include "plugins/slurm/handover.hpp"
 #include "plugins/slurm/placement_jobs.hpp"
 
 namespace cairn::slurm {
@@ -21,18 +24,48 @@ std::vector<std::string> node_names() {
     return names;
 }
 
-/// What topology/tree has read from topology.conf.
+/// What topology/tree has read from topology.conf: each switch's level and nodes.
+void for_each_switch(std::invocable<int, bitstr_t*> auto&& visit) {
+#if CAIRN_SLURM_24
+    // The table is private to that plugin, so this reads what `scontrol show topology` prints.
+    dynamic_plugin_data_t* topology = nullptr;
+    if (text_of(slurm_conf.topology_plugin) != "topology/tree" ||
+        topology_g_get(TOPO_DATA_TOPOLOGY_PTR, static_cast<void*>(&topology)) != SLURM_SUCCESS) {
+        return;
+    }
+    char* printed = nullptr;
+    topology_g_topology_print(topology, nullptr, &printed);
+    topology_g_topology_free(topology);
+    const std::string text{text_of(printed)};
+    xfree(printed);
+    int level = 0;
+    for (const std::string_view word : split_words(text)) {
+        std::string value{word.substr(word.find('=') + 1)};
+        if (word.starts_with("Level=")) {
+            level = parse_integer<int>(value).value_or(0);
+        } else if (word.starts_with("Nodes=")) {
+            bitstr_t* nodes = nullptr;
+            node_name2bitmap(value.data(), true, &nodes, nullptr);
+            visit(level, Bitmap{nodes}.get());
+        }
+    }
+#else
+    for (const switch_record_t& record : std::span(switch_record_table, switch_record_cnt)) {
+        visit(record.level, record.node_bitmap);
+    }
+#endif
+}
+
 std::vector<placement::Switch> switches_over(const std::vector<int>& indices) {
     std::vector<placement::Switch> switches;
-    for (const switch_record_t& record : std::span(switch_record_table, switch_record_cnt)) {
-        placement::Switch& own = switches.emplace_back(placement::Switch{record.level});
+    for_each_switch([&](int level, bitstr_t* nodes) {
+        placement::Switch& own = switches.emplace_back(placement::Switch{level});
         for (placement::Place place = 0; place < indices.size(); ++place) {
-            if (record.node_bitmap != nullptr &&
-                bit_test(record.node_bitmap, indices[place]) != 0) {
+            if (nodes != nullptr && bit_test(nodes, indices[place]) != 0) {
                 own.nodes.push_back(place);
             }
         }
-    }
+    });
     return switches;
 }
 
@@ -53,9 +86,9 @@ Placer make_placer(const Layout& layout, std::optional<Choice> choice) {
     if (on_torus) {
         placer.chooser = placement::compact_chooser(geometry);
         how = "compact on " + to_string(geometry.shape);
-    } else if (compact && switch_record_cnt > 0) {
+    } else if (const auto switches = switches_over(placer.indices); compact && !switches.empty()) {
         const bool dragonfly = xstrcasestr(slurm_conf.topology_param, "dragonfly") != nullptr;
-        placer.chooser = placement::switch_chooser(switches_over(placer.indices), dragonfly);
+        placer.chooser = placement::switch_chooser(switches, dragonfly);
         how = dragonfly ? "in the fewest groups" : "on the fewest leaf switches";
     } else {
         placer.chooser = placement::consecutive_chooser();
@@ -70,12 +103,18 @@ Placer make_placer(const Layout& layout, std::optional<Choice> choice) {
 
 class Controller final : public PlacementHooks {
   public:
+    Controller() {
+        if (is_successor()) {
+            survey_.stop_asking();
+        }
+    }
+
     bool rank_nodes() noexcept override {
         const int status = guarded("topology/cairn", [&] {
             // Ranked once. At a reconfiguration, Slurm rebuilds a running job's bitmaps from the
             // names, but not its lists of CPUs, memory and GRES, which follow the table's order.
             if (!rank_of_) {
-                rank_of_ = first_ranks();
+                rank_of_ = lasting_ranks();
             }
             // Ranks must differ, as Slurm's sort is not stable.
             uint32_t next = 1U << 30;
@@ -105,8 +144,7 @@ class Controller final : public PlacementHooks {
         return has_all_candidates_ = placer_.has_value();
     }
 
-    int job_test(const slurm_select_ops_t& inner, bitstr_t* nodes,
-                 const JobTest& test) noexcept override {
+    int job_test(const InnerSelect& inner, bitstr_t* nodes, const JobTest& test) noexcept override {
         const bool by_weight = has_all_candidates_ && *inner.plugin_id == SELECT_PLUGIN_LINEAR;
         return test_job(inner, nodes, test, by_weight, placer_ ? &*placer_ : nullptr);
     }
@@ -116,20 +154,43 @@ class Controller final : public PlacementHooks {
 
     void read_configuration() noexcept {
         const int status = guarded(placement_name, [&] {
-            const Config config = Config::load(Config::default_path());
-            const bool is_asked_for = text_of(slurm_conf.select_type).starts_with("select/cairn");
-            if (!is_asked_for && !config.has_section("placement")) {
-                layout_.reset();
-                return;
-            }
-            const Settings settings = placement::read_settings(config).value_or(Settings{});
-            layout_ = lay_out(node_names(), settings, survey_.sources(config, settings));
-            choice_ = settings.choose;
+            config_.read([&](const Config& config) {
+                const bool is_asked_for =
+                    text_of(slurm_conf.select_type).starts_with("select/cairn");
+                if (!is_asked_for && !config.has_section("placement")) {
+                    layout_.reset();
+                    return;
+                }
+                const Settings settings = placement::read_settings(config).value_or(Settings{});
+                layout_ = lay_out(node_names(), settings, survey_.sources(config, settings));
+                choice_ = settings.choose;
+            });
         });
         if (status != SLURM_SUCCESS) {
             error("%s: %s", placement_name,
                   layout_ ? "the last good settings stay" : "Slurm chooses the nodes");
         }
+    }
+
+    Ranks lasting_ranks() {
+        if (const auto former = handed_over("order")) {
+            Ranks ranks;
+            for (const std::string_view name : split_words(*former)) {
+                ranks.emplace(name, ranks.size());
+            }
+            return ranks;
+        }
+        Ranks ranks = first_ranks();
+        std::map<uint32_t, std::string_view> in_order;
+        for (const auto& [name, rank] : ranks) {
+            in_order.emplace(rank, name);
+        }
+        std::string names;
+        for (const auto& [rank, name] : in_order) {
+            (names += name) += '\n';
+        }
+        hand_over("order", names);
+        return ranks;
     }
 
     /// Without a good [placement], the order is that of ALPS.
@@ -160,6 +221,7 @@ class Controller final : public PlacementHooks {
         return ranks;
     }
 
+    ConfigReader config_{"placement"};
     placement::Survey survey_{slurm_conf.state_save_location, [](const std::string& warning) {
                                   error("%s: %s", placement_name, warning.c_str());
                               }};

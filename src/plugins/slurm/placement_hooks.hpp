@@ -18,9 +18,34 @@ struct JobTest {
     uint32_t max_nodes;
     uint32_t wanted_nodes;
     uint16_t mode;
-    List preemptable;
-    List* to_preempt;
-    bitstr_t* excluded_cores;
+    list_t* preemptable;
+    list_t** to_preempt;
+    /// What reservations keep from the job. Its type goes by the version.
+    void* reserved;
+    /// Slurm 22.05 has no such argument.
+    void* will_run = nullptr;
+};
+
+/// What the placement needs of the select plugin inside.
+struct InnerSelect {
+    const uint32_t* plugin_id;
+    int (*hook)(job_record_t*, bitstr_t*, uint32_t, uint32_t, uint32_t, uint16_t, list_t*, list_t**,
+                void*
+#if CAIRN_SLURM_24
+                ,
+                void*
+#endif
+    );
+
+    int job_test(bitstr_t* nodes, const JobTest& test) const {
+        return hook(test.job, nodes, test.min_nodes, test.max_nodes, test.wanted_nodes, test.mode,
+                    test.preemptable, test.to_preempt, test.reserved
+#if CAIRN_SLURM_24
+                    ,
+                    test.will_run
+#endif
+        );
+    }
 };
 
 class PlacementHooks {
@@ -35,7 +60,7 @@ class PlacementHooks {
     /// another until they suffice. Slurm asks once.
     virtual bool wants_all_candidates() noexcept = 0;
     /// Succeeds whenever `inner` alone would.
-    virtual int job_test(const slurm_select_ops_t& inner, bitstr_t* nodes,
+    virtual int job_test(const InnerSelect& inner, bitstr_t* nodes,
                          const JobTest& test) noexcept = 0;
 };
 

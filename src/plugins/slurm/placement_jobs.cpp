@@ -8,6 +8,8 @@
 #include <map>
 #include <set>
 
+#include "plugins/slurm/versions.hpp"
+
 namespace cairn::slurm {
 namespace {
 
@@ -50,7 +52,7 @@ enum class Role : char { none, held, free };
 
 class Trial {
   public:
-    Trial(const slurm_select_ops_t& inner, const JobTest& test)
+    Trial(const InnerSelect& inner, const JobTest& test)
         : inner_{inner},
           test_{test},
           job_{*test.job},
@@ -59,9 +61,9 @@ class Trial {
 
     int ask(bitstr_t* nodes, bool may_preempt) const {
         job_.details->pn_min_memory = memory_;  // The plugin may change it to suit its nodes.
-        return inner_.job_test(&job_, nodes, test_.min_nodes, test_.max_nodes, test_.wanted_nodes,
-                               test_.mode, may_preempt ? test_.preemptable : nullptr,
-                               test_.to_preempt, test_.excluded_cores);
+        JobTest test = test_;
+        test.preemptable = may_preempt ? test.preemptable : nullptr;
+        return inner_.job_test(nodes, test);
     }
 
     /// All the candidates but the heaviest. The required ones come first.
@@ -155,7 +157,7 @@ class Trial {
         return required_ != nullptr && bit_test(required_, index) != 0;
     }
 
-    const slurm_select_ops_t& inner_;
+    const InnerSelect& inner_;
     const JobTest& test_;
     job_record_t& job_;
     bitstr_t* required_;
@@ -164,7 +166,7 @@ class Trial {
 
 }  // namespace
 
-int test_job(const slurm_select_ops_t& inner, bitstr_t* nodes, const JobTest& test, bool by_weight,
+int test_job(const InnerSelect& inner, bitstr_t* nodes, const JobTest& test, bool by_weight,
              const Placer* placer) noexcept {
     const job_record_t& job = *test.job;
     if (job.details == nullptr) {
@@ -186,7 +188,7 @@ int test_job(const slurm_select_ops_t& inner, bitstr_t* nodes, const JobTest& te
     const bool preempts = test.to_preempt != nullptr && *test.to_preempt != nullptr &&
                           list_count(*test.to_preempt) > 0;
     if (placer == nullptr || !has_draft || preempts || job.details->contiguous != 0 ||
-        job.details->whole_node != WHOLE_NODE_REQUIRED) {
+        !takes_whole_nodes(*job.details)) {
         return status;
     }
     Bitmap better;

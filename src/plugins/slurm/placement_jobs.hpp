@@ -20,7 +20,7 @@ struct Placer {
 
 /// As select_p_job_test. `by_weight` offers `inner` the lightest nodes first, as slurmctld does for
 /// a plugin that does not get all candidates at once. Without a placer, Slurm's choice stands.
-int test_job(const slurm_select_ops_t& inner, bitstr_t* nodes, const JobTest& test, bool by_weight,
+int test_job(const InnerSelect& inner, bitstr_t* nodes, const JobTest& test, bool by_weight,
              const Placer* placer) noexcept;
 
 }  // namespace cairn::slurm

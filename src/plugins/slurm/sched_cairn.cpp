@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "common/text.hpp"
+#include "plugins/slurm/handover.hpp"
 #include "plugins/slurm/sched_start.hpp"
 #include "schedule/lua_policy.hpp"
 #include "schedule/settings.hpp"
@@ -98,18 +99,19 @@ class Agent {
 
     void configure() {
         try {
-            schedule::Settings settings =
-                schedule::read_settings(Config::load(Config::default_path()));
-            scheduler_.set_windows(std::move(settings.windows));
-            if (settings.policy.empty()) {
-                lua_.reset();
-            } else if (lua_) {
-                lua_->move_to(settings.policy);
-            } else {
-                lua_ = std::make_unique<schedule::LuaPolicy>(
-                    settings.policy,
-                    [](const std::string& fault) { error("%s: %s", plugin, fault.c_str()); });
-            }
+            config_.read([&](const Config& config) {
+                schedule::Settings settings = schedule::read_settings(config);
+                scheduler_.set_windows(std::move(settings.windows));
+                if (settings.policy.empty()) {
+                    lua_.reset();
+                } else if (lua_) {
+                    lua_->move_to(settings.policy);
+                } else {
+                    lua_ = std::make_unique<schedule::LuaPolicy>(
+                        settings.policy,
+                        [](const std::string& fault) { error("%s: %s", plugin, fault.c_str()); });
+                }
+            });
             settings_fault_.clear();
         } catch (const Error& fault) {
             error("%s: %s; the former settings stay", plugin, fault.what());
@@ -127,7 +129,7 @@ class Agent {
             check_sizes_of_windows();
             const std::string parameters = ',' + to_lower(text_of(slurm_conf.sched_params)) + ',';
             if (parameters.find(",sched_interval=-1,") == std::string::npos ||
-                parameters.find("defer") == std::string::npos) {
+                parameters.find(",defer,") == std::string::npos) {
                 complain(
                     "SchedulerParameters lacks sched_interval=-1,defer, so Slurm's main scheduler "
                     "starts jobs against the plan.");
@@ -184,6 +186,7 @@ class Agent {
         }
     }
 
+    ConfigReader config_{"sched"};
     Queue queue_;
     Turns turns_;
     schedule::Scheduler scheduler_;

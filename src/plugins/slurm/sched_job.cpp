@@ -20,7 +20,7 @@ void add_to_key(std::string& key, const auto&... fields) {
 }  // namespace
 
 void add_shape_to_key(std::string& key, const job_record_t& job) {
-    const job_details& details = *job.details;
+    const job_details_t& details = *job.details;
     add_to_key(key, job.part_ptr->name, job.resv_ptr == nullptr ? nullptr : job.resv_ptr->name,
                details.features, details.exc_nodes, details.req_nodes, job.licenses,
                job.tres_per_node, job.tres_per_task, job.tres_per_socket, job.tres_per_job,
@@ -53,21 +53,20 @@ bool has_gres_for(const job_record_t& job, const node_record_t& node) {
 
 bool can_share(const job_record_t& job) {
     const uint16_t share = job.part_ptr->max_share;
-    const job_details& details = *job.details;
+    const job_details_t& details = *job.details;
     if (share == 0 || ((share & SHARED_FORCE) != 0 && (share & ~SHARED_FORCE) > 1)) {
         return share != 0;
     }
-    return select_running_linear_based() ? share > 1 && details.share_res == 1
-                                         : details.whole_node != WHOLE_NODE_REQUIRED;
+    return selects_whole_nodes() ? share > 1 && details.share_res == 1
+                                 : !takes_whole_nodes(details);
 }
 
 bool is_welcome(job_record_t& job) {
     assoc_mgr_lock_t locks{.assoc = READ_LOCK, .qos = READ_LOCK};
     assoc_mgr_lock(&locks);
     char* const account = job.assoc_ptr == nullptr ? nullptr : job.assoc_ptr->acct;
-    const bool is_let_in =
-        part_policy_valid_qos(job.part_ptr, job.qos_ptr, &job) == SLURM_SUCCESS &&
-        part_policy_valid_acct(job.part_ptr, account, &job) == SLURM_SUCCESS;
+    const bool is_let_in = partition_allows_qos(job) &&
+                           part_policy_valid_acct(job.part_ptr, account, &job) == SLURM_SUCCESS;
     assoc_mgr_unlock(&locks);
     return is_let_in;
 }
@@ -76,7 +75,7 @@ bool has_open_reservation(job_record_t& job, time_t now) {
     bitstr_t* nodes = nullptr;
     bool overlaps = false;
     time_t when = now;
-    const int result = job_test_resv(&job, &when, true, &nodes, nullptr, &overlaps, false);
+    const int result = test_reservation(job, when, &nodes, overlaps);
     const Bitmap owned{nodes};
     if (result != SLURM_SUCCESS && (job.bit_flags & JOB_MAGNETIC) == 0) {
         job.start_time = when > now ? when : 0;
@@ -108,7 +107,7 @@ int tier_of(const job_record_t& job) {
 }
 
 std::size_t request_of(const job_record_t& job) {
-    const job_details& details = *job.details;
+    const job_details_t& details = *job.details;
     std::string key;
     add_shape_to_key(key, job);
     add_to_key(key, job.user_id, details.prefer, details.min_nodes, details.max_nodes,

@@ -71,7 +71,7 @@ schedule::Facts Queue::facts_of(const job_record_t& job) {
                       : std::to_string(job.array_job_id) + '_' + std::to_string(job.array_task_id)};
 }
 
-std::vector<Use> Queue::licences_in(List list, time_t from, time_t until) {
+std::vector<Use> Queue::licences_in(list_t* list, time_t from, time_t until) {
     std::vector<Use> uses;
     for_each_in<licenses_t>(list, [&](const licenses_t& licence) {
         const auto [place, is_new] = licence_pools_.try_emplace(licence.name);
@@ -150,7 +150,7 @@ Shape* Queue::shape_of(job_record_t& job) {
     }
     const auto start = std::chrono::steady_clock::now();
     const Bitmap bitmap{bit_copy(job.part_ptr->node_bitmap)};
-    const job_details& details = *job.details;
+    const job_details_t& details = *job.details;
     if (const slurmctld_resv_t* reservation = job.resv_ptr;
         reservation != nullptr && reservation->node_bitmap != nullptr &&
         (reservation->flags & (RESERVE_FLAG_FLEX | RESERVE_FLAG_ANY_NODES)) == 0) {
@@ -182,7 +182,7 @@ Shape* Queue::shape_of(job_record_t& job) {
 void Queue::copy_job(const job_queue_rec_t& record, time_t now,
                      const std::vector<schedule::Window>& windows) {
     job_record_t& job = *record.job_ptr;
-    job_details& details = *job.details;
+    job_details_t& details = *job.details;
     const uint32_t qos_flags = job.qos_ptr == nullptr ? 0 : job.qos_ptr->flags;
     uint32_t least = 0;
     uint32_t wanted = 0;
@@ -232,9 +232,10 @@ void Queue::copy_job(const job_queue_rec_t& record, time_t now,
     shape->is_used = true;
     const Time eligible =
         std::clamp(details.begin_time, details.submit_time, std::max(now, details.submit_time));
-    // The same job may be here for several partitions and reservations.
+    // The same job may be here for several partitions, QOSs and reservations.
     const std::size_t variant =
-        std::hash<std::string>{}(entry.partition + ' ' + entry.reservation) % 1'000'003;
+        std::hash<std::string>{}(entry.partition + ' ' + entry.qos + ' ' + entry.reservation) %
+        1'000'003;
     const uint32_t tasks = job.array_recs == nullptr ? 1 : std::max(job.array_recs->task_cnt, 1U);
     jobs.push_back(
         {.id = uint64_t{job.job_id} << 20 | variant,
@@ -283,8 +284,8 @@ void Queue::copy(time_t now, const std::vector<schedule::Window>& windows) {
         const part_record_t* const partition = partition_of(window);
         window_nodes_.push_back(to_set(partition == nullptr ? nullptr : partition->node_bitmap));
     }
-    const std::unique_ptr<xlist, void (*)(List)> records{build_job_queue(false, true),
-                                                         [](List list) { list_destroy(list); }};
+    const std::unique_ptr<xlist, void (*)(list_t*)> records{
+        build_job_queue(false, true), [](list_t* list) { list_destroy(list); }};
     for_each_in<job_queue_rec_t>(records.get(), [&](job_queue_rec_t& record) {
         job_record_t& job = *record.job_ptr;
         // --prefer is tried at the start.
@@ -293,6 +294,7 @@ void Queue::copy(time_t now, const std::vector<schedule::Window>& windows) {
             return;
         }
         job.part_ptr = record.part_ptr;
+        take_qos(job, record);
         job.details->features_use = job.details->features;
         job.details->feature_list_use = job.details->feature_list;
         job.resv_list != nullptr ? job_queue_rec_resv_list(&record)

@@ -86,7 +86,7 @@ class Queue {
     void copy_job(const job_queue_rec_t& record, time_t now,
                   const std::vector<schedule::Window>& windows);
     Shape* shape_of(job_record_t& job);
-    std::vector<schedule::Use> licences_in(List list, time_t from, time_t until);
+    std::vector<schedule::Use> licences_in(list_t* list, time_t from, time_t until);
     schedule::Facts facts_of(const job_record_t& job);
     void make_demands();
 

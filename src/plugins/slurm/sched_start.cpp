@@ -34,7 +34,7 @@ void set_comment(job_record_t& job, const std::string& text) {
     }
 }
 
-/// Puts the job into the entry's partition and reservation. False if it has left them.
+/// Puts the job into the entry's partition, QOS and reservation. False if it has left them.
 bool enter(job_record_t& job, const Entry& entry) {
     bool is_member = job.part_ptr_list == nullptr && job.part_ptr != nullptr &&
                      entry.partition == job.part_ptr->name;
@@ -44,6 +44,14 @@ bool enter(job_record_t& job, const Entry& entry) {
             is_member = true;
         }
     });
+    bool has_qos = qos_choices(job) == nullptr;
+    for_each_in<slurmdb_qos_rec_t>(qos_choices(job), [&](slurmdb_qos_rec_t& qos) {
+        if (entry.qos == qos.name) {
+            job.qos_ptr = &qos;
+            has_qos = true;
+        }
+    });
+    is_member = is_member && has_qos;
     if (!is_member || entry.reservation.empty()) {
         return is_member;
     }
@@ -88,7 +96,7 @@ bool may_start(job_record_t& job) {
 }
 
 int select_among(job_record_t& job, const std::vector<int>& offer) {
-    job_details& details = *job.details;
+    job_details_t& details = *job.details;
     Bitmap own{std::exchange(details.exc_node_bitmap, nullptr)};
     const auto copy_of_own = [&] { return own ? bit_copy(own.get()) : nullptr; };
     details.exc_node_bitmap = bit_alloc(node_record_count);
@@ -97,8 +105,7 @@ int select_among(job_record_t& job, const std::vector<int>& offer) {
         bit_clear(details.exc_node_bitmap, node);
     }
     const bool is_array = job.array_recs != nullptr;
-    const int result =
-        select_nodes(&job, false, nullptr, nullptr, false, SLURMDB_JOB_FLAG_BACKFILL);
+    const int result = give_nodes(job);
     // The rest of an array is a copy of the record, with the offer in it.
     for (job_record_t* each : {&job, is_array ? find_job_record(job.array_job_id) : nullptr}) {
         if (each != nullptr && each->details != nullptr) {
@@ -109,7 +116,7 @@ int select_among(job_record_t& job, const std::vector<int>& offer) {
 }
 
 int select_with_preference(job_record_t& job, const std::vector<int>& offer) {
-    job_details& details = *job.details;
+    job_details_t& details = *job.details;
     if (details.prefer != nullptr) {
         details.features_use = details.prefer;
         details.feature_list_use = details.prefer_list;
@@ -124,7 +131,7 @@ int select_with_preference(job_record_t& job, const std::vector<int>& offer) {
 
 /// The nodes of the jobs that it may preempt; empty if there are none.
 schedule::NodeSet nodes_of_victims(job_record_t& job) {
-    List victims = slurm_find_preemptable_jobs(&job);
+    list_t* victims = slurm_find_preemptable_jobs(&job);
     schedule::NodeSet nodes(victims == nullptr ? 0 : node_record_count);
     for_each_in<job_record_t>(victims, [&](const job_record_t& victim) {
         for_each_allocated(victim, [&](int node, int /*cpus*/) { nodes[node] = true; });
@@ -146,8 +153,7 @@ bool could_suit(job_record_t& job, const schedule::Wants& wants, const std::vect
     for (const int node : offer) {
         bit_set(nodes.get(), node);
     }
-    return select_g_job_test(&job, nodes.get(), wants.fewest, wants.most, wants.fewest,
-                             SELECT_MODE_TEST_ONLY, nullptr, nullptr, nullptr) == SLURM_SUCCESS;
+    return test_if_idle(job, nodes.get(), wants.fewest, wants.most) == SLURM_SUCCESS;
 }
 
 /// Whether select_nodes has failed for its nodes alone.
@@ -163,7 +169,7 @@ void launch(job_record_t& job) {
                ("JobId=" + std::to_string(job.job_id)).c_str(), job.nodes, job.part_ptr->name);
     set_comment(job, "");
     last_job_update = time(nullptr);
-    power_g_job_start(&job);
+    tell_power_plugin(job);
     if (job.batch_flag == 0) {
         srun_allocate(&job);
     } else if (!IS_JOB_CONFIGURING((&job))) {
@@ -227,7 +233,7 @@ std::vector<Use> JobStarter::occupy(job_record_t& record, const schedule::Job& j
         record.time_limit = minutes;
         job_time_adj_resv(&record);
         job_end_time_reset(&record);
-        jobacct_storage_job_start_direct(acct_db_conn, &record);
+        record_new_limit(record);
     }
     return uses_until(queue_.nodes, plan.now() + Time{60} * minutes);
 }
@@ -246,7 +252,7 @@ JobStarter::Result JobStarter::allocate(job_record_t& record, const schedule::Jo
     const bool is_cut =
         job.limit < Time{60} * entry.longest || given(static_cast<uint32_t>(record.deadline)) != 0;
     record.time_limit = is_cut ? static_cast<uint32_t>(job.limit / 60) : record.time_limit;
-    record.priority = record.priority_array == nullptr ? record.priority : entry.slurm_priority;
+    record.priority = has_several_priorities(record) ? entry.slurm_priority : record.priority;
     const int result = select_with_preference(record, offer);
     // What is left of an array has been copied from it.
     if (job_record_t* rest = is_cut ? find_job_record(entry.job_id) : nullptr;

@@ -3,7 +3,7 @@
 // placement.
 #include "plugins/slurm/select_forward.hpp"
 
-// The ids travel in messages and state files. Slurm 22.05 uses neither.
+// The ids travel in messages and state files. Slurm uses neither.
 #ifdef CAIRN_CONS_TRES
 // Slurm allows GPU options and dynamic nodes if the SelectType has "cons_tres" in its name.
 CAIRN_SLURM_PLUGIN("select/cairn_cons_tres", "Cairn: cons_tres, with whole nodes placed compactly");
@@ -21,6 +21,11 @@ constexpr int refused_parameters = CR_CPU | CR_CORE | CR_SOCKET;
 using cairn::slurm::inner;
 using cairn::slurm::placement_hooks;
 
+// slurmctld calls this and select_p_job_init only on its SelectType, so the companion is open.
+int cairn::slurm::job_test(bitstr_t* nodes, const JobTest& test) {
+    return placement_hooks->job_test(inner.basics, nodes, test);
+}
+
 extern "C" {
 
 int init() {
@@ -33,32 +38,14 @@ int init() {
 }
 
 int fini() {
-    return cairn::slurm::close_inner();
+    return inner.close();
 }
 
-// slurmctld calls these two only on its SelectType, so the companion is open.
-
-int select_p_job_init(List jobs) {
+int select_p_job_init(list_t* jobs) {
     placement_hooks->configured();
     return inner.job_init(jobs);
 }
 
-int select_p_job_test(job_record_t* job, bitstr_t* nodes, uint32_t min_nodes, uint32_t max_nodes,
-                      uint32_t wanted_nodes, uint16_t mode, List preemptable, List* to_preempt,
-                      bitstr_t* excluded_cores) {
-    return placement_hooks->job_test(
-        inner, nodes,
-        {job, min_nodes, max_nodes, wanted_nodes, mode, preemptable, to_preempt, excluded_cores});
-}
-
-// clang-format off
-FORWARD(state_save, state_save, (char* folder), (folder))
-FORWARD(reconfigure, reconfigure, (), ())
-FORWARD(job_begin, job_begin, (job_record_t* job), (job))
-FORWARD(job_resized, job_resized, (job_record_t* job, node_record_t* node), (job, node))
-FORWARD(job_fini, job_fini, (job_record_t* job), (job))
-FORWARD(job_expand, job_expand, (job_record_t* from, job_record_t* to), (from, to))
-FORWARD(job_suspend, job_suspend, (job_record_t* job, bool indefinite), (job, indefinite))
-// clang-format on
+JOB_HOOKS(FORWARD)
 
 }  // extern "C"

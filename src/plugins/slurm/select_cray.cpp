@@ -42,7 +42,7 @@ int fini() {
     if (alps != nullptr) {
         alps->shutting_down();
     }
-    return cairn::slurm::close_inner();
+    return inner.close();
 }
 
 // slurmctld calls the hooks below only on its SelectType, so both companions are open.
@@ -52,7 +52,7 @@ int select_p_state_save(char* folder) {
     return inner.state_save(folder);
 }
 
-int select_p_job_init(List jobs) {
+int select_p_job_init(list_t* jobs) {
     placement_hooks->configured();
     const int status = inner.job_init(jobs);
     return status == SLURM_SUCCESS ? alps->configured() : status;
@@ -61,20 +61,6 @@ int select_p_job_init(List jobs) {
 int select_p_reconfigure() {
     const int status = inner.reconfigure();
     return status == SLURM_SUCCESS && alps != nullptr ? alps->synchronized() : status;
-}
-
-int select_p_job_test(job_record_t* job, bitstr_t* nodes, uint32_t min_nodes, uint32_t max_nodes,
-                      uint32_t wanted_nodes, uint16_t mode, List preemptable, List* to_preempt,
-                      bitstr_t* excluded_cores) {
-    if (job->details != nullptr) {
-        job->details->share_res = 0;  // Even in a partition with OverSubscribe=FORCE.
-    }
-    if (mode == SELECT_MODE_RUN_NOW && alps->hide_blocked_nodes(nodes) != SLURM_SUCCESS) {
-        return SLURM_ERROR;
-    }
-    return placement_hooks->job_test(
-        inner, nodes,
-        {job, min_nodes, max_nodes, wanted_nodes, mode, preemptable, to_preempt, excluded_cores});
 }
 
 int select_p_job_begin(job_record_t* job) {
@@ -107,3 +93,13 @@ int select_p_job_suspend(job_record_t* job, bool /*indefinitely*/) {
 }
 
 }  // extern "C"
+
+int cairn::slurm::job_test(bitstr_t* nodes, const JobTest& test) {
+    if (test.job->details != nullptr) {
+        test.job->details->share_res = 0;  // Even in a partition with OverSubscribe=FORCE.
+    }
+    if (test.mode == SELECT_MODE_RUN_NOW && alps->hide_blocked_nodes(nodes) != SLURM_SUCCESS) {
+        return SLURM_ERROR;
+    }
+    return placement_hooks->job_test(inner.basics, nodes, test);
+}

@@ -6,50 +6,95 @@
 // does every program that links libslurm. So they use only what libslurm exports, and no C++
 // runtime. Outside a slurmctld that uses them, they only forward.
 #pragma once
-
-#include <array>
-
+#include "plugins/slurm/inner_plugin.hpp"
 #include "plugins/slurm/placement_hooks.hpp"
 
-// libslurm exports these under no other names.
-extern "C" bool slurm_running_in_slurmctld();
-extern "C" void slurm_info(const char* format, ...) __attribute__((format(printf, 1, 2)));
+// clang-format off
+#if CAIRN_SLURM_24
+#define HOOKS_OF_THE_VERSION(HOOK)
+#else
+#define HOOKS_OF_THE_VERSION(HOOK) \
+    HOOK(int, job_signal, (job_record_t* job, int signal), (job, signal)) \
+    HOOK(char*, select_jobinfo_sprint, \
+         (select_jobinfo_t* data, char* text, size_t size, int mode), (data, text, size, mode)) \
+    HOOK(char*, select_jobinfo_xstrdup, (select_jobinfo_t* data, int mode), (data, mode)) \
+    HOOK(int, update_node_config, (int index), (index)) \
+    HOOK(bitstr_t*, resv_test, \
+         (resv_desc_msg_t* request, uint32_t count, bitstr_t* nodes, bitstr_t** cores), \
+         (request, count, nodes, cores))
+#endif
+
+#define FORWARDED_HOOKS(HOOK) \
+    HOOKS_OF_THE_VERSION(HOOK) \
+    HOOK(int, state_restore, (char* folder), (folder)) \
+    HOOK(int, node_init, (), ()) \
+    HOOK(int, job_ready, (job_record_t* job), (job)) \
+    HOOK(int, job_resume, (job_record_t* job, bool indefinite), (job, indefinite)) \
+    HOOK(bitstr_t*, step_pick_nodes, \
+         (job_record_t* job, select_jobinfo_t* data, uint32_t count, bitstr_t** nodes), \
+         (job, data, count, nodes)) \
+    HOOK(int, step_start, (step_record_t* step), (step)) \
+    HOOK(int, step_finish, (step_record_t* step, bool killing), (step, killing)) \
+    HOOK(int, select_nodeinfo_pack, \
+         (select_nodeinfo_t* data, buf_t* buffer, uint16_t version), (data, buffer, version)) \
+    HOOK(int, select_nodeinfo_unpack, \
+         (select_nodeinfo_t** data, buf_t* buffer, uint16_t version), (data, buffer, version)) \
+    HOOK(select_nodeinfo_t*, select_nodeinfo_alloc, (), ()) \
+    HOOK(int, select_nodeinfo_free, (select_nodeinfo_t* data), (data)) \
+    HOOK(int, select_nodeinfo_set_all, (), ()) \
+    HOOK(int, select_nodeinfo_set, (job_record_t* job), (job)) \
+    HOOK(int, select_nodeinfo_get, \
+         (select_nodeinfo_t* data, select_nodedata_type type, node_states state, void* value), \
+         (data, type, state, value)) \
+    HOOK(select_jobinfo_t*, select_jobinfo_alloc, (), ()) \
+    HOOK(int, select_jobinfo_free, (select_jobinfo_t* data), (data)) \
+    HOOK(int, select_jobinfo_set, \
+         (select_jobinfo_t* data, select_jobdata_type type, void* value), (data, type, value)) \
+    HOOK(int, select_jobinfo_get, \
+         (select_jobinfo_t* data, select_jobdata_type type, void* value), (data, type, value)) \
+    HOOK(select_jobinfo_t*, select_jobinfo_copy, (select_jobinfo_t* data), (data)) \
+    HOOK(int, select_jobinfo_pack, \
+         (select_jobinfo_t* data, buf_t* buffer, uint16_t version), (data, buffer, version)) \
+    HOOK(int, select_jobinfo_unpack, \
+         (select_jobinfo_t** data, buf_t* buffer, uint16_t version), (data, buffer, version))
+
+/// select/cray has its own of these.
+#define JOB_HOOKS(HOOK) \
+    HOOK(int, state_save, (char* folder), (folder)) \
+    HOOK(int, reconfigure, (), ()) \
+    HOOK(int, job_begin, (job_record_t* job), (job)) \
+    HOOK(int, job_resized, (job_record_t* job, node_record_t* node), (job, node)) \
+    HOOK(int, job_fini, (job_record_t* job), (job)) \
+    HOOK(int, job_expand, (job_record_t* from, job_record_t* to), (from, to)) \
+    HOOK(int, job_suspend, (job_record_t* job, bool indefinite), (job, indefinite))
+
+#define OTHER_HOOKS(HOOK) \
+    HOOK(int, job_init, (list_t* jobs), ()) \
+    HOOK(int, get_info_from_plugin, (select_plugindata_info, job_record_t*, void*), ())
+// clang-format on
+
+#define SYMBOL(type, name, parameters, arguments) "select_p_" #name,
+#define FORWARD(type, name, parameters, arguments) \
+    type select_p_##name parameters {              \
+        return cairn::slurm::inner.name arguments; \
+    }
 
 namespace cairn::slurm {
 
-inline slurm_select_ops_t inner;
-inline plugin_context_t* inner_context = nullptr;
+struct SelectHooks {
+    InnerSelect basics;
+    FORWARDED_HOOKS(CAIRN_HOOK_POINTER)
+    JOB_HOOKS(CAIRN_HOOK_POINTER)
+    OTHER_HOOKS(CAIRN_HOOK_POINTER)
+};
+
+inline InnerPlugin<SelectHooks> inner;
 /// Set only in a slurmctld whose SelectType this plugin is.
 inline PlacementHooks* placement_hooks = nullptr;
 
-using Symbols = std::array<const char*, sizeof inner / sizeof(void*)>;
-
-/// The symbol for each member of `inner`. libslurm hides Slurm's own table of them.
-inline Symbols inner_symbols() {
-    Symbols symbols{"plugin_id"};
-#define PLACE(member) symbols[offsetof(slurm_select_ops_t, member) / sizeof(void*)]
-#define HOOK(member) PLACE(member) = "select_p_" #member
-#define DATA_HOOK(member) PLACE(member) = "select_p_select_" #member
-    HOOK(state_save), HOOK(state_restore), HOOK(reconfigure), HOOK(get_info_from_plugin);
-    HOOK(node_init), HOOK(update_node_config), HOOK(resv_test);
-    HOOK(job_init), HOOK(job_test), HOOK(job_begin), HOOK(job_ready), HOOK(job_expand);
-    HOOK(job_resized), HOOK(job_signal), HOOK(job_fini), HOOK(job_suspend), HOOK(job_resume);
-    HOOK(step_pick_nodes), HOOK(step_start), HOOK(step_finish);
-    DATA_HOOK(nodeinfo_alloc), DATA_HOOK(nodeinfo_free), DATA_HOOK(nodeinfo_pack);
-    DATA_HOOK(nodeinfo_unpack), DATA_HOOK(nodeinfo_get), DATA_HOOK(nodeinfo_set);
-    DATA_HOOK(nodeinfo_set_all);
-    DATA_HOOK(jobinfo_alloc), DATA_HOOK(jobinfo_free), DATA_HOOK(jobinfo_pack);
-    DATA_HOOK(jobinfo_unpack), DATA_HOOK(jobinfo_get), DATA_HOOK(jobinfo_set);
-    DATA_HOOK(jobinfo_copy), DATA_HOOK(jobinfo_sprint), DATA_HOOK(jobinfo_xstrdup);
-    static_assert(symbols.size() == 37, "this Slurm has other hooks than those above");
-    return symbols;
-}
-
 inline int open_inner(const char* own_type, const char* inner_type) {
-    Symbols symbols = inner_symbols();
-    inner_context = plugin_context_create("select", inner_type, reinterpret_cast<void**>(&inner),
-                                          symbols.data(), sizeof symbols);
-    if (inner_context == nullptr) {
+    if (!inner.open(inner_type, {"plugin_id", "select_p_job_test",
+                                 FORWARDED_HOOKS(SYMBOL) JOB_HOOKS(SYMBOL) OTHER_HOOKS(SYMBOL)})) {
         return SLURM_ERROR;
     }
     if (slurm_running_in_slurmctld() && text_of(slurm_conf.select_type) == own_type) {
@@ -59,71 +104,41 @@ inline int open_inner(const char* own_type, const char* inner_type) {
     return SLURM_SUCCESS;
 }
 
-inline int close_inner() {
-    const int status = plugin_context_destroy(inner_context);
-    inner_context = nullptr;
-    return status;
-}
+/// select_p_job_test. Each plugin defines it.
+int job_test(bitstr_t* nodes, const JobTest& test);
 
 }  // namespace cairn::slurm
 
 extern "C" {
 
+FORWARDED_HOOKS(FORWARD)
+
 int select_p_get_info_from_plugin(select_plugindata_info type, job_record_t* job, void* value) {
+#if !CAIRN_SLURM_24
     using cairn::slurm::placement_hooks;
     if (type == SELECT_SINGLE_JOB_TEST && placement_hooks != nullptr &&
         placement_hooks->wants_all_candidates()) {
         *static_cast<uint32_t*>(value) = 1;
         return SLURM_SUCCESS;
     }
+#endif
     return cairn::slurm::inner.get_info_from_plugin(type, job, value);
 }
 
-#define FORWARD(hook, member, parameters, arguments)                                  \
-    auto select_p_##hook parameters->decltype(cairn::slurm::inner.member arguments) { \
-        return cairn::slurm::inner.member arguments;                                  \
-    }
-
-// clang-format off
-FORWARD(state_restore, state_restore, (char* folder), (folder))
-FORWARD(node_init, node_init, (), ())
-FORWARD(job_ready, job_ready, (job_record_t* job), (job))
-FORWARD(job_signal, job_signal, (job_record_t* job, int signal), (job, signal))
-FORWARD(job_resume, job_resume, (job_record_t* job, bool indefinite), (job, indefinite))
-FORWARD(step_pick_nodes, step_pick_nodes,
-        (job_record_t* job, select_jobinfo_t* data, uint32_t count, bitstr_t** nodes),
-        (job, data, count, nodes))
-FORWARD(step_start, step_start, (step_record_t* step), (step))
-FORWARD(step_finish, step_finish, (step_record_t* step, bool killing), (step, killing))
-FORWARD(select_nodeinfo_pack, nodeinfo_pack,
-        (select_nodeinfo_t* data, buf_t* buffer, uint16_t version), (data, buffer, version))
-FORWARD(select_nodeinfo_unpack, nodeinfo_unpack,
-        (select_nodeinfo_t** data, buf_t* buffer, uint16_t version), (data, buffer, version))
-FORWARD(select_nodeinfo_alloc, nodeinfo_alloc, (), ())
-FORWARD(select_nodeinfo_free, nodeinfo_free, (select_nodeinfo_t* data), (data))
-FORWARD(select_nodeinfo_set_all, nodeinfo_set_all, (), ())
-FORWARD(select_nodeinfo_set, nodeinfo_set, (job_record_t* job), (job))
-FORWARD(select_nodeinfo_get, nodeinfo_get,
-        (select_nodeinfo_t* data, select_nodedata_type type, node_states state, void* value),
-        (data, type, state, value))
-FORWARD(select_jobinfo_alloc, jobinfo_alloc, (), ())
-FORWARD(select_jobinfo_free, jobinfo_free, (select_jobinfo_t* data), (data))
-FORWARD(select_jobinfo_set, jobinfo_set,
-        (select_jobinfo_t* data, select_jobdata_type type, void* value), (data, type, value))
-FORWARD(select_jobinfo_get, jobinfo_get,
-        (select_jobinfo_t* data, select_jobdata_type type, void* value), (data, type, value))
-FORWARD(select_jobinfo_copy, jobinfo_copy, (select_jobinfo_t* data), (data))
-FORWARD(select_jobinfo_pack, jobinfo_pack,
-        (select_jobinfo_t* data, buf_t* buffer, uint16_t version), (data, buffer, version))
-FORWARD(select_jobinfo_unpack, jobinfo_unpack,
-        (select_jobinfo_t** data, buf_t* buffer, uint16_t version), (data, buffer, version))
-FORWARD(select_jobinfo_sprint, jobinfo_sprint,
-        (select_jobinfo_t* data, char* text, size_t size, int mode), (data, text, size, mode))
-FORWARD(select_jobinfo_xstrdup, jobinfo_xstrdup, (select_jobinfo_t* data, int mode), (data, mode))
-FORWARD(update_node_config, update_node_config, (int index), (index))
-FORWARD(resv_test, resv_test,
-        (resv_desc_msg_t* request, uint32_t count, bitstr_t* nodes, bitstr_t** cores),
-        (request, count, nodes, cores))
-// clang-format on
+int select_p_job_test(job_record_t* job, bitstr_t* nodes, uint32_t min_nodes, uint32_t max_nodes,
+                      uint32_t wanted_nodes, uint16_t mode, list_t* preemptable,
+                      list_t** to_preempt, void* reserved
+#if CAIRN_SLURM_24
+                      ,
+                      will_run_data_t* will_run
+#endif
+) {
+    cairn::slurm::JobTest test{job,  min_nodes,   max_nodes,  wanted_nodes,
+                               mode, preemptable, to_preempt, reserved};
+#if CAIRN_SLURM_24
+    test.will_run = will_run;
+#endif
+    return cairn::slurm::job_test(nodes, test);
+}
 
 }  // extern "C"

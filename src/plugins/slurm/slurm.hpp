@@ -6,6 +6,8 @@
 // address of none of its functions, and never be linked with -z now.
 #pragma once
 
+#include <slurm/slurm_version.h>
+
 #include <concepts>
 #include <exception>
 #include <memory>
@@ -14,27 +16,48 @@
 
 #include "plugins/slurm/config.h"
 
+/// The two that configure accepts are 22.05 and 24.11.
+#define CAIRN_SLURM_24 (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(24, 11, 0))
+
 extern "C" {
 #include <slurm/slurm.h>
 #include <slurm/slurm_errno.h>
-#include <slurm/slurm_version.h>
+#if CAIRN_SLURM_24
+// One of its fields is called "operator".
+#define operator slurm_operator
+#include <src/common/extra_constraints.h>
+#undef operator
+#include <src/interfaces/gres.h>
+#include <src/interfaces/prep.h>
+#include <src/interfaces/select.h>
+#include <src/interfaces/topology.h>
+#include <src/slurmctld/proc_req.h>
+#include <src/stepmgr/srun_comm.h>
+#else
 #include <src/common/gres.h>
-#include <src/common/node_conf.h>
-#include <src/common/plugin.h>
 #include <src/common/prep.h>
-#include <src/common/read_config.h>
-#include <src/common/run_in_daemon.h>
 #include <src/common/select.h>
 #include <src/common/slurm_topology.h>
+#include <src/slurmctld/srun_comm.h>
+#endif
+#include <src/common/node_conf.h>
+#include <src/common/plugin.h>
+#include <src/common/read_config.h>
+#include <src/common/run_in_daemon.h>
 #include <src/common/uid.h>
 #include <src/common/xstring.h>
 #include <src/slurmctld/job_scheduler.h>
 #include <src/slurmctld/locks.h>
 #include <src/slurmctld/reservation.h>
 #include <src/slurmctld/slurmctld.h>
-#include <src/slurmctld/srun_comm.h>
 #include <src/slurmctld/state_save.h>
 }
+
+#if !CAIRN_SLURM_24
+using job_details_t = job_details;
+using list_t = xlist;
+using list_itr_t = listIterator;
+#endif
 
 /// `type` is "select/cray" or the like.
 #define CAIRN_SLURM_PLUGIN(type, description)          \
@@ -90,12 +113,12 @@ struct Memory {
 };
 
 template <typename Item>
-void for_each_in(List list, std::invocable<Item&> auto&& visit) {
+void for_each_in(list_t* list, std::invocable<Item&> auto&& visit) {
     if (list == nullptr) {
         return;
     }
     const struct Position {
-        ListIterator iterator;
+        list_itr_t* iterator;
         ~Position() { list_iterator_destroy(iterator); }
     } position{list_iterator_create(list)};
     while (auto* const item = static_cast<Item*>(list_next(position.iterator))) {

@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "plugins/slurm/handover.hpp"
+
+#include <cstdlib>
+#include <utility>
+
+#include "common/file.hpp"
+#include "common/ini.hpp"
+#include "plugins/slurm/slurm.hpp"
+
+namespace cairn::slurm {
+namespace {
+
+constexpr std::string_view format = "cairn-handover 1\n";
+
+std::string path_of(const std::string& name) {
+    return std::string{slurm_conf.state_save_location} + "/cairn_handover_" + name;
+}
+
+}  // namespace
+
+bool is_successor() {
+    return CAIRN_SLURM_24 && std::getenv("SLURMCTLD_RECONF") != nullptr;
+}
+
+void hand_over(const std::string& name, const std::string& text) noexcept {
+    if constexpr (CAIRN_SLURM_24) {
+        // cairn.conf may hold a password.
+        guarded("cairn",
+                [&] { write_file_atomically(path_of(name), std::string{format} + text, 0600); });
+    }
+}
+
+std::optional<std::string> handed_over(const std::string& name) {
+    const auto text = is_successor() ? read_file_if_present(path_of(name)) : std::nullopt;
+    return text && text->starts_with(format) ? std::optional{text->substr(format.size())}
+                                             : std::nullopt;
+}
+
+void ConfigReader::read(const std::function<void(const Config&)>& use) {
+    const std::string path = Config::default_path();
+    const bool is_first = std::exchange(is_first_, false);
+    try {
+        const std::string text = read_file_if_present(path, largest_ini_file).value_or("");
+        use(Config::parse(text, path));
+        hand_over(name_, text);
+    } catch (const Error&) {
+        guarded("cairn: the former settings", [&] {
+            if (const auto former = is_first ? handed_over(name_) : std::nullopt) {
+                use(Config::parse(*former, path));
+            }
+        });
+        throw;
+    }
+}
+
+}  // namespace cairn::slurm

@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Slurm 22.05 reconfigures in place, so a plugin still has what it read before. Slurm 24.11
+// executes slurmctld anew, and what is to last goes through StateSaveLocation.
+#pragma once
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "common/config.hpp"
+
+namespace cairn::slurm {
+
+/// Whether this process was started by a reconfiguration.
+bool is_successor();
+
+/// Keeps `text` for a successor. A failure is logged.
+void hand_over(const std::string& name, const std::string& text) noexcept;
+
+/// Nothing, unless this is a successor.
+std::optional<std::string> handed_over(const std::string& name);
+
+/// Gives one part of Cairn its cairn.conf.
+class ConfigReader {
+  public:
+    explicit ConfigReader(const std::string& part) : name_{part + "_settings"} {}
+
+    /// `use` throws if it finds a fault, and so does this. A successor that finds one at its first
+    /// reading calls `use` once more before that, with the last file that the part has accepted.
+    void read(const std::function<void(const Config&)>& use);
+
+  private:
+    std::string name_;
+    bool is_first_ = true;
+};
+
+}  // namespace cairn::slurm
