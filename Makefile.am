@@ -4,8 +4,8 @@ ACLOCAL_AMFLAGS = -I m4
 
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wno-missing-field-initializers $(WERROR)
 AM_CPPFLAGS = -I$(srcdir)/src -I$(srcdir)/contribs -I$(builddir)/src $(LIBRARY_CPPFLAGS)
-AM_CXXFLAGS = -std=c++20 $(WARNINGS) -pthread -fPIC -fno-semantic-interposition -ffunction-sections \
-	$(PRECOMPILED)
+AM_CXXFLAGS = -std=c++20 $(WARNINGS) $(CXX_WARNINGS) -pthread -fPIC -fno-semantic-interposition \
+	-ffunction-sections $(PRECOMPILED)
 AM_CFLAGS = -std=c11 $(WARNINGS)
 AM_LDFLAGS = -pthread -Wl,--as-needed -Wl,--gc-sections
 

@@ -15,6 +15,12 @@ LT_INIT([disable-static pic-only])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+# From version 13, g++ suspects every function that takes a temporary and returns a reference.
+AC_LANG_PUSH([C++])
+AC_COMPILE_IFELSE([AC_LANG_SOURCE([[#if defined __clang__ || __GNUC__ < 13
+#error
+#endif]])], [AC_SUBST([CXX_WARNINGS], [-Wno-dangling-reference])])
+AC_LANG_POP([C++])
 
 PKG_CHECK_MODULES([FMT], [fmt >= 9])
 PKG_CHECK_MODULES([CLI11], [CLI11 >= 2.1])

@@ -12,31 +12,28 @@
 #include <map>
 
 #include "common/process.hpp"
+#include "common/surroundings.hpp"
 #include "common/text.hpp"
 
 namespace cairn::aprun {
 namespace {
 
-std::string_view variable(const char* name) {
-    const char* const value = std::getenv(name);
-    return value == nullptr ? "" : value;
-}
-
 [[noreturn]] void refuse_variable(const char* name) {
-    throw Error{fmt::format("{} is {}, which is not what Slurm sets", name, quote(variable(name)))};
+    throw Error{fmt::format("{} is {}, which is not what Slurm sets", name,
+                            quote(environment_value(name)))};
 }
 
 /// 0 if it is not set.
 std::uint32_t number_in(const char* name) {
-    const auto number = parse_integer<std::uint32_t>(variable(name));
-    if (!number && !variable(name).empty()) {
+    const auto number = parse_integer<std::uint32_t>(environment_value(name));
+    if (!number && !environment_value(name).empty()) {
         refuse_variable(name);
     }
     return number.value_or(0);
 }
 
 std::vector<std::uint32_t> counts_in(const char* name, const Job& job) {
-    auto counts = parse_counts(variable(name), job.nodes.size());
+    auto counts = parse_counts(environment_value(name), job.nodes.size());
     if (!counts) {
         refuse_variable(name);
     }
@@ -52,7 +49,7 @@ std::string output_of(const std::vector<std::string>& argv) {
 }
 
 void read_site_settings(Job& job) {
-    job.has_pmi = !variable("SLURM_MPI_TYPE").empty();
+    job.has_pmi = !environment_value("SLURM_MPI_TYPE").empty();
     const std::string settings = output_of({"scontrol", "show", "config"});
     for (const auto line : split(settings, '\n')) {
         const auto words = split_words(line);
@@ -88,9 +85,8 @@ void read_memory(Job& job, const std::string& hosts) {
 
 /// Signals the tasks of the step that process `srun` of this host runs. False if there is none.
 bool signal_step(const Job& job, pid_t srun, int number) {
-    std::array<char, HOST_NAME_MAX + 1> host{};
-    ::gethostname(host.data(), host.size() - 1);
-    const std::string_view short_host = split(host.data(), '.').front();
+    const std::string host = own_host_name();
+    const std::string_view short_host = split(host, '.').front();
     const auto steps = run_process({.argv = {"scontrol", "--oneliner", "show", "step", job.id}});
     for (const auto line : split(steps.output, '\n')) {
         constexpr std::string_view id_key = "StepId=";
@@ -127,11 +123,11 @@ void pass_on(const Signals::Arrival& arrival, const Job& job, pid_t srun) {
 }  // namespace
 
 std::optional<Job> current_job(const Options& options) {
-    Job job{.id = std::string{variable("SLURM_JOB_ID")}};
+    Job job{.id = environment_value("SLURM_JOB_ID")};
     if (job.id.empty()) {
         return std::nullopt;
     }
-    const std::string hosts{variable("SLURM_JOB_NODELIST")};
+    const std::string hosts{environment_value("SLURM_JOB_NODELIST")};
     if (hosts.empty()) {
         refuse_variable("SLURM_JOB_NODELIST");
     }
@@ -179,7 +175,8 @@ int run_step(const std::vector<std::string>& command, const Job& job, const Edge
 void become_task(const std::vector<std::string>& words) {
     const std::vector<Program> programs = task_programs(words);
     std::vector<std::uint32_t> neighbours;
-    for (const auto item : split(variable("SLURM_GTIDS"), ',')) {
+    const std::string tasks_here = environment_value("SLURM_GTIDS");
+    for (const auto item : split(tasks_here, ',')) {
         const auto number = parse_integer<std::uint32_t>(item);
         if (!number) {
             refuse_variable("SLURM_GTIDS");
@@ -187,7 +184,7 @@ void become_task(const std::vector<std::string>& words) {
         neighbours.push_back(*number);
     }
     Pe pe = task_pe(programs, number_in("SLURM_PROCID"), neighbours);
-    pe.environment = {fmt::format("ALPS_APP_ID={}", variable("SLURM_STEP_ID")),
+    pe.environment = {fmt::format("ALPS_APP_ID={}", environment_value("SLURM_STEP_ID")),
                       fmt::format("SLURM_CPUS_PER_TASK={}", pe.seat.depth)};
     if (pe.program->binding.kind == Binding::Kind::none) {
         become(pe, nullptr);

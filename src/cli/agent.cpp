@@ -52,10 +52,10 @@ int report(const Arguments& given) {
         cli::print_json(Json::object()
                             .set("node", report.node)
                             .set("hardware", report.hardware.text())
-                            .set("health", cli::text_or_null(report.health))
-                            .set("health_detail", cli::text_or_null(report.health_detail))
+                            .set("health", text_or_null(report.health))
+                            .set("health_detail", text_or_null(report.health_detail))
                             .set("drift", report.drift ? Json{*report.drift} : Json{})
-                            .set("drift_detail", cli::text_or_null(report.drift_detail))
+                            .set("drift_detail", text_or_null(report.drift_detail))
                             .set("dry_run", given.dry_run));
     } else {
         fmt::print("{}: {}; {}{}; {}\n", report.node, report.hardware.slurm_keys(),

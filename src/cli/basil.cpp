@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // `cairn basil`: talks to ALPS by hand.
 #include <fmt/core.h>
-#include <pwd.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -9,6 +8,7 @@
 
 #include "cli/basil_report.hpp"
 #include "cli/command_line.hpp"
+#include "common/account.hpp"
 #include "common/text.hpp"
 #include "libasil/client.hpp"
 #include "libasil/request.hpp"
@@ -147,11 +147,11 @@ ReserveParam reserve_param(const Arguments& arguments) {
 }
 
 std::string own_name() {
-    const passwd* const entry = ::getpwuid(::getuid());
-    if (entry == nullptr) {
+    const auto name = name_of_user(::getuid());
+    if (!name) {
         throw UsageError{fmt::format("uid {} has no name; give one with --user", ::getuid())};
     }
-    return entry->pw_name;
+    return *name;
 }
 
 void reserve(const Arguments& arguments) {

@@ -15,20 +15,6 @@ namespace {
 
 using namespace basil;
 
-template <typename Items, typename Convert>
-Json json_array(const Items& items, Convert convert) {
-    Json array = Json::array();
-    for (const auto& item : items) {
-        array.append(convert(item));
-    }
-    return array;
-}
-
-template <typename Items>
-Json json_array(const Items& items) {
-    return json_array(items, [](const auto& item) { return Json{item}; });
-}
-
 template <typename T>
 Json json_or_null(const std::optional<T>& value) {
     return value ? Json{*value} : Json{};

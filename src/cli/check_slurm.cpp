@@ -13,6 +13,7 @@
 
 #include "cli/libslurm.hpp"
 #include "common/installation.hpp"
+#include "common/surroundings.hpp"
 #include "common/text.hpp"
 
 namespace cairn::cli {
@@ -100,9 +101,7 @@ void update_node(const std::string& task, const std::string& node, std::uint32_t
 }  // namespace
 
 health::HostNames host_names() {
-    std::array<char, HOST_NAME_MAX + 1> host{};
-    check_system(::gethostname(host.data(), host.size() - 1), "cannot read the host name");
-    health::HostNames names{host.data(), text_of(std::getenv("SLURMD_NODENAME"))};
+    health::HostNames names{own_host_name(), environment_value("SLURMD_NODENAME")};
     if (names.node.empty()) {
         names.node = names.short_host();
     }

@@ -19,10 +19,6 @@ using namespace cairn;
 using cli::exit_failed;
 using cli::exit_usage;
 
-Json number_or_null(std::optional<image::RevisionNumber> number) {
-    return number ? Json{*number} : Json{};
-}
-
 std::string list_environments(const chos::Site& site, bool json) {
     const std::string inside = chos::current_choice().value_or(chos::Choice{}).name;
     std::size_t name_width = 0;
@@ -122,7 +118,7 @@ std::string describe_current(bool json) {
         return Json::object()
                    .set("name", name)
                    .set("host", !choice)
-                   .set("revision", number_or_null(revision))
+                   .set("revision", choice ? number_or_null(choice->revision()) : Json{})
                    .set("reason", choice ? Json{choice->reason_name()} : Json{})
                    .text() +
                "\n";

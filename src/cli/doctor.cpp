@@ -25,7 +25,7 @@ int report(const std::string& pam_folder, bool json) {
                                   .set("area", finding.area)
                                   .set("level", level)
                                   .set("message", finding.message)
-                                  .set("remedy", cli::text_or_null(finding.remedy))));
+                                  .set("remedy", text_or_null(finding.remedy))));
         if (!json) {
             fmt::print("{:<8} {:<14} {}\n{}", level, finding.area, finding.message,
                        finding.remedy.empty()

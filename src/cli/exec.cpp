@@ -86,10 +86,9 @@ int execute(const Arguments& given) {
         throw Error{"the query names no node"};
     }
     if (given.dry_run) {
-        given.json
-            ? cli::print_json(
-                  Json::object().set("dry_run", true).set("would_run_on", cli::array_of(nodes)))
-            : fmt::print("would run on {}: {}\n", cli::fold_hosts(nodes), command);
+        given.json ? cli::print_json(
+                         Json::object().set("dry_run", true).set("would_run_on", json_array(nodes)))
+                   : fmt::print("would run on {}: {}\n", cli::fold_hosts(nodes), command);
         return 0;
     }
     health::Launcher launcher = cli::choose_launcher("clush", nodes, false);
@@ -111,7 +110,7 @@ int execute(const Arguments& given) {
         list.append(std::move(Json::object()
                                   .set("node", node)
                                   .set("status", result.status ? Json{*result.status} : Json{})
-                                  .set("error", cli::text_or_null(result.fault))
+                                  .set("error", text_or_null(result.fault))
                                   .set("output", result.output)));
     }
     fmt::print(stderr, "{}", ::isatty(STDERR_FILENO) != 0 ? "\033[K" : "");

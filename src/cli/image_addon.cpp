@@ -29,7 +29,7 @@ Json to_json(const AddonManifest& manifest) {
     json.set("name", manifest.name)
         .set("version", manifest.version)
         .set("description", manifest.description)
-        .set("types", array_of(manifest.types))
+        .set("types", json_array(manifest.types))
         .set("order", manifest.order);
     return json;
 }
@@ -39,7 +39,7 @@ Json to_json(const Addon& addon) {
     json.set("id", addon.id().hex())
         .set("path", addon.file().name)
         .set("bytes", addon.file().size)
-        .set("scripts", array_of(addon.scripts()));
+        .set("scripts", json_array(addon.scripts()));
     return json;
 }
 
@@ -115,7 +115,7 @@ int apply_addons(const ImageContext& context, const AddonArguments& given) {
                 addon.apply(root, types, watcher);
             }
             const auto paths = addon.paths();
-            applied.append(std::move(to_json(addon).set("files", array_of(paths))));
+            applied.append(std::move(to_json(addon).set("files", json_array(paths))));
             if (!context.json) {
                 auto parts = addon.scripts();
                 parts.insert(parts.begin(), count_of(paths.size(), "file"));
@@ -126,7 +126,7 @@ int apply_addons(const ImageContext& context, const AddonArguments& given) {
     });
     context.print_result(
         std::move(Json::object()
-                      .set("types", array_of(types))
+                      .set("types", json_array(types))
                       .set("root", root)
                       .set("addons", std::move(applied))),
         fmt::format("{} for {}", count_of(addons.size(), "add-on"), join(types, ",")));

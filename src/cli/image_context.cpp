@@ -2,14 +2,15 @@
 #include "cli/image_context.hpp"
 
 #include <fmt/core.h>
-#include <pwd.h>
 #include <unistd.h>
 
 #include <array>
 #include <cstdlib>
 #include <memory>
 
+#include "common/account.hpp"
 #include "common/deadline.hpp"
+#include "common/surroundings.hpp"
 #include "common/text.hpp"
 
 namespace cairn::cli {
@@ -47,11 +48,8 @@ class ProgressLine {
 };
 
 std::string calling_user() {
-    if (const char* const name = std::getenv("SUDO_USER"); name != nullptr && *name != '\0') {
-        return name;
-    }
-    const passwd* const entry = ::getpwuid(::getuid());
-    return entry != nullptr ? entry->pw_name : std::to_string(::getuid());
+    return environment_value("SUDO_USER",
+                             name_of_user(::getuid()).value_or(std::to_string(::getuid())));
 }
 
 }  // namespace
@@ -67,10 +65,6 @@ std::string format_bytes(std::uint64_t bytes) {
         amount /= 1000;
     }
     return fmt::format("{:.1f} {}", amount, units.at(unit));
-}
-
-std::string count_of(std::uint64_t count, std::string_view noun) {
-    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 std::chrono::milliseconds parse_time_option(std::string_view option, std::string_view text) {

@@ -7,14 +7,13 @@
 
 #include "cli/command_line.hpp"
 #include "common/json.hpp"
+#include "common/text.hpp"
 #include "image/transaction.hpp"
 
 namespace cairn::cli {
 
 /// "12.3 MB"
 std::string format_bytes(std::uint64_t bytes);
-/// "1 object", "2 objects"
-std::string count_of(std::uint64_t count, std::string_view noun);
 /// As parse_duration, and with the unit d. Throws a UsageError that names `option`.
 std::chrono::milliseconds parse_time_option(std::string_view option, std::string_view text);
 Json to_json(const image::Revision& revision);

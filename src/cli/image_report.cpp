@@ -123,7 +123,7 @@ int log(const ImageContext& context, const Arguments& given) {
         }
         try {
             const Revision revision = store.revision(image, number);
-            revisions.append(std::move(to_json(revision).set("tags", array_of(names))));
+            revisions.append(std::move(to_json(revision).set("tags", json_array(names))));
             rows.push_back({std::to_string(number), revision.id.hex().substr(0, 12),
                             local_time(revision.time), printable(revision.author),
                             format_bytes(revision.bytes), names.empty() ? "-" : join(names, ","),
@@ -177,7 +177,7 @@ Json json_of(const FileChange& change) {
                          .set("path", change.path())
                          .set("encoded_path", encode_word(change.path()))
                          .set("change", change_word(change.before, change.after))
-                         .set("aspects", array_of(change.aspects)));
+                         .set("aspects", json_array(change.aspects)));
 }
 
 Json json_of(const PackageChange& change) {
@@ -246,7 +246,7 @@ int verify_store(const ImageContext& context, const Arguments& given) {
     std::string text;
     for (const Fault& fault : found.faults) {
         faults.append(std::move(
-            Json::object().set("affects", array_of(fault.affects)).set("cause", fault.cause)));
+            Json::object().set("affects", json_array(fault.affects)).set("cause", fault.cause)));
         text += fmt::format("{}: {}\n", fault.affects.empty() ? "unused" : join(fault.affects, " "),
                             fault.cause);
     }

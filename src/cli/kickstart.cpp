@@ -84,10 +84,10 @@ int generate(const Arguments& given) {
     if (given.json) {
         cli::print_json(
             Json::object()
-                .set("nodes", cli::array_of(result.nodes))
-                .set("packages", given.list_nodes ? Json{} : cli::array_of(result.packages))
-                .set("kickstart", cli::text_or_null(result.text))
-                .set("warnings", cli::array_of(result.warnings)));
+                .set("nodes", json_array(result.nodes))
+                .set("packages", given.list_nodes ? Json{} : json_array(result.packages))
+                .set("kickstart", text_or_null(result.text))
+                .set("warnings", json_array(result.warnings)));
         return 0;
     }
     cli::print_warnings("cairn kickstart", result.warnings);

@@ -9,6 +9,7 @@
 #include "cli/command_line.hpp"
 #include "cli/report.hpp"
 #include "common/json.hpp"
+#include "common/local_time.hpp"
 #include "modules/job/loader.hpp"
 #include "modules/usage/offered.hpp"
 #include "modules/usage/reader.hpp"
@@ -83,13 +84,6 @@ void print_table(const std::vector<Row>& rows) {
     }
 }
 
-std::string local_date(std::time_t time) {
-    std::tm parts{};
-    std::array<char, 32> text{};
-    std::strftime(text.data(), text.size(), "%F", ::localtime_r(&time, &parts));
-    return text.data();
-}
-
 void report_used(const modules::UsageTally& tally, bool json) {
     std::vector<Row> table{{"MODULE", "USER", "LOADS", "LOGOUTS", "JOBS", "LAST"}};
     Json list = Json::array();
@@ -97,7 +91,7 @@ void report_used(const modules::UsageTally& tally, bool json) {
         const auto& [name, user] = key;
         table.push_back({printable(name), printable(user), std::to_string(counts.loads),
                          std::to_string(counts.logouts), std::to_string(counts.jobs.size()),
-                         local_date(counts.last_time)});
+                         local_time(counts.last_time, "%F")});
         Json files = Json::array();
         for (const auto& file : counts.files) {
             files.append(file);

@@ -124,7 +124,7 @@ int generate(const NodeContext& context, const std::string& kind) {
     print_warnings("cairn node", result.faults);
     if (context.json) {
         print_json(Json::object()
-                       .set("written", array_of(result.written))
+                       .set("written", json_array(result.written))
                        .set("dry_run", context.dry_run));
     }
     for (const std::string& path : context.json ? Row{} : result.written) {

@@ -32,7 +32,7 @@ int change(const NodeContext& context, const std::function<Changes(Inventory&)>&
     }
     Json object = Json::object();
     for (const auto& [what, names] : changes) {
-        object.set(what.c_str(), array_of(names));
+        object.set(what.c_str(), json_array(names));
         if (!context.json && (!names.empty() || changes.size() == 1)) {
             fmt::print("{}{} {}\n", context.dry_run ? "would have " : "", what,
                        names.empty()   ? "nothing"
@@ -47,7 +47,7 @@ int change(const NodeContext& context, const std::function<Changes(Inventory&)>&
 }
 
 int add(const NodeContext& context) {
-    const Words names = expand_hosts(context.selection.list);
+    const Words names = hosts_named(context.selection.list);
     inventory::Fields fields = context.fields();
     return change(context, [&](Inventory& inventory) {
         for (const std::string& name : names) {

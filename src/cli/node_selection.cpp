@@ -5,13 +5,7 @@
 #include "cli/printing.hpp"
 
 namespace cairn::cli {
-namespace {
-
-Json number_or_null(std::optional<std::int64_t> number) {
-    return number ? Json{*number} : Json{};
-}
-
-}  // namespace
+namespace {}  // namespace
 
 inventory::Inventory open_inventory(inventory::Access access) {
     return {inventory::Settings::read(Config::load(Config::default_path())), access};
@@ -26,8 +20,7 @@ inventory::Words NodeSelection::names() const {
     if (list.empty() == query.empty()) {
         throw UsageError{"name the nodes either by a host list or by --query"};
     }
-    return query.empty() ? expand_hosts(list)
-                         : open_inventory(inventory::Access::read).query(query);
+    return query.empty() ? hosts_named(list) : open_inventory(inventory::Access::read).query(query);
 }
 
 std::vector<inventory::Node> NodeSelection::nodes(inventory::Inventory& inventory) const {

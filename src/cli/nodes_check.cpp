@@ -97,12 +97,12 @@ Words choose_nodes(const Options& options, health::ClusterConfig& config) {
         if (config.nodefile) {
             config.plan.notes.push_back({config.nodefile->where, "--nodes replaces <nodefile>"});
         }
-        return cli::expand_hosts(options.nodes);
+        return cli::hosts_named(options.nodes);
     }
     if (config.nodefile) {
         const std::string& file = config.nodefile->text;
         try {
-            return health::read_nodefile(health::read_in_time(file), file, cli::expand_hosts,
+            return health::read_nodefile(health::read_in_time(file), file, cli::hosts_named,
                                          config.plan.notes);
         } catch (const Error& error) {
             config.plan.faults.push_back({config.nodefile->where, error.what()});
@@ -110,7 +110,7 @@ Words choose_nodes(const Options& options, health::ClusterConfig& config) {
         }
     }
     if (const char* const held = std::getenv("SLURM_JOB_NODELIST")) {
-        return cli::expand_hosts(held);
+        return cli::hosts_named(held);
     }
     if (options.lint) {
         return {};

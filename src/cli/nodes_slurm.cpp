@@ -6,12 +6,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
+#include <cstring>
 #include <memory>
 #include <set>
 
+#include "common/host_list.hpp"
 #include "common/installation.hpp"
-#include "common/isolation.hpp"
+#include "common/surroundings.hpp"
 #include "common/text.hpp"
 #include "health/cluster/survey.hpp"
 
@@ -30,36 +31,10 @@ auto make_host_list(const char* text) {
     return std::unique_ptr<List, void (*)(List*)>{list, slurm_hostlist_destroy};
 }
 
-std::string variable(const char* name) {
-    const char* const value = std::getenv(name);
-    return value == nullptr ? "" : value;
-}
-
 /// Nothing that a launcher or a shell could take for more than a name.
 bool is_host_name(std::string_view name) {
     constexpr std::size_t longest = 253;
-    return !name.empty() && name.size() <= longest && name.front() != '-' &&
-           std::all_of(name.begin(), name.end(), [](unsigned char letter) {
-               return std::isalnum(letter) != 0 || letter == '-' || letter == '.' || letter == '_';
-           });
-}
-
-/// At most one name more than the limit.
-Words names_in(const std::string& text) {
-    const auto list = make_host_list(text.c_str());
-    Words names;
-    if (list) {
-        slurm_hostlist_uniq(list.get());
-    }
-    while (list && names.size() <= health::most_nodes) {
-        const std::unique_ptr<char, decltype(&std::free)> name{slurm_hostlist_shift(list.get()),
-                                                               std::free};
-        if (!name) {
-            break;
-        }
-        names.emplace_back(name.get());
-    }
-    return names;
+    return is_made_of(name, "-._") && name.size() <= longest && name.front() != '-';
 }
 
 /// Slurm's settings as slurmctld has them; none if it does not answer.
@@ -94,7 +69,7 @@ bool srun_is_harmless(const std::multimap<std::string, std::string>& settings) {
 }
 
 bool own_job_holds(const Words& nodes) {
-    const Words names = names_in(variable("SLURM_JOB_NODELIST"));
+    const Words names = expand_hosts(environment_value("SLURM_JOB_NODELIST"));
     const std::set<std::string> held{names.begin(), names.end()};
     return std::all_of(nodes.begin(), nodes.end(),
                        [&](const std::string& node) { return held.contains(node); });
@@ -102,24 +77,25 @@ bool own_job_holds(const Words& nodes) {
 
 }  // namespace
 
-Words expand_hosts(const std::string& list) {
+Words hosts_named(const std::string& list) {
     if (is_host_name(list)) {
         return {list};
     }
-    // Slurm's parser prints, may exit, and multiplies out a list like a[1-9999]b[1-9999]c[1-9999].
-    const Transcript parsed = run_isolated(2s, [&](const Send& send) {
-        for (const std::string& name : names_in(list)) {
-            send(name);
-        }
-    });
-    const Words& names = parsed.records;
-    if (parsed.timed_out || names.size() > health::most_nodes) {
-        throw UsageError{fmt::format("{} has more than {} nodes", quote(list), health::most_nodes)};
+    Words names;
+    try {
+        names = expand_hosts(list, health::most_nodes);
+    } catch (const UsageError& fault) {
+        throw UsageError{fmt::format("{} is not a host list: {}", quote(list), fault.what())};
     }
-    if (parsed.fault || names.empty() || !std::all_of(names.begin(), names.end(), is_host_name) ||
-        std::count(list.begin(), list.end(), '[') != std::count(list.begin(), list.end(), ']')) {
+    if (names.empty() || !std::ranges::all_of(names, is_host_name) ||
+        list.find_first_of(";\"") != std::string::npos) {
         throw UsageError{quote(list) + " is not a host list such as nid[00001-00016],login"};
     }
+    // As Slurm has them: each once, and n2 before n10.
+    std::ranges::sort(names, [](const std::string& left, const std::string& right) {
+        return ::strverscmp(left.c_str(), right.c_str()) < 0;
+    });
+    names.erase(std::unique(names.begin(), names.end()), names.end());
     return names;
 }
 
@@ -151,9 +127,9 @@ Launcher choose_launcher(const std::string& wanted, const Words& nodes, bool has
     }
     const auto settings = slurm_settings();
     const auto pmi = settings.find("MpiDefault");
-    launcher.has_pmi = !variable("SLURM_MPI_TYPE").empty() ||
+    launcher.has_pmi = !environment_value("SLURM_MPI_TYPE").empty() ||
                        (pmi != settings.end() && pmi->second != "none" && pmi->second != "(null)");
-    launcher.job = own_job_holds(nodes) ? variable("SLURM_JOB_ID") : "";
+    launcher.job = own_job_holds(nodes) ? environment_value("SLURM_JOB_ID") : "";
     if (wanted == "srun" || !launcher.job.empty() || srun_is_harmless(settings)) {
         launcher.kind = Launcher::Kind::srun;
     }
@@ -178,8 +154,8 @@ std::map<std::string, std::string> busy_nodes() {
     std::map<std::string, std::string> busy;
     for (const std::string_view line : split(result.output, '\n')) {
         const auto words = split_words(line);
-        if (words.size() == 2 && words[0] != variable("SLURM_JOB_ID")) {
-            for (const std::string& node : names_in(std::string{words[1]})) {
+        if (words.size() == 2 && words[0] != environment_value("SLURM_JOB_ID")) {
+            for (const std::string& node : expand_hosts(std::string{words[1]})) {
                 busy.emplace(node, words[0]);
             }
         }

@@ -10,7 +10,7 @@
 namespace cairn::cli {
 
 /// The names in a host list, in Slurm's order and each once. Throws a UsageError.
-health::Words expand_hosts(const std::string& list);
+health::Words hosts_named(const std::string& list);
 
 std::string fold_hosts(const health::Words& names);
 

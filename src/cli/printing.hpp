@@ -42,16 +42,4 @@ inline void print_warnings(std::string_view program, const std::vector<std::stri
     }
 }
 
-inline Json array_of(const std::vector<std::string>& texts) {
-    Json array = Json::array();
-    for (const std::string& text : texts) {
-        array.append(text);
-    }
-    return array;
-}
-
-inline Json text_or_null(std::string_view text) {
-    return text.empty() ? Json{} : Json{text};
-}
-
 }  // namespace cairn::cli

@@ -29,8 +29,7 @@ struct Arguments {
     }
 
     int tell(const char* what, const Words& names) const {
-        json ? cli::print_json(
-                   Json::object().set(what, cli::array_of(names)).set("dry_run", dry_run))
+        json ? cli::print_json(Json::object().set(what, json_array(names)).set("dry_run", dry_run))
              : fmt::print("{}{} {}\n", dry_run ? "would have " : "", what, join(names, " "));
         return 0;
     }

@@ -50,13 +50,13 @@ void print_json(const std::vector<rpm::Build>& builds, const Outcomes& outcomes)
     for (std::size_t i = 0; i < builds.size(); ++i) {
         const rpm::Outcome outcome = outcomes[i].value_or(rpm::Outcome{});
         Json entry = Json::object();
-        entry.set("compiler", cli::text_or_null(builds[i].compiler))
-            .set("mpi", cli::text_or_null(builds[i].mpi))
-            .set("packages", cli::array_of(builds[i].packages))
+        entry.set("compiler", text_or_null(builds[i].compiler))
+            .set("mpi", text_or_null(builds[i].mpi))
+            .set("packages", json_array(builds[i].packages))
             .set("status", !outcomes[i] ? "planned" : (outcome.fault.empty() ? "built" : "failed"))
-            .set("rpms", cli::array_of(outcome.rpms))
-            .set("log", cli::text_or_null(outcome.log))
-            .set("error", cli::text_or_null(outcome.fault));
+            .set("rpms", json_array(outcome.rpms))
+            .set("log", text_or_null(outcome.log))
+            .set("error", text_or_null(outcome.fault));
         list.append(std::move(entry));
     }
     fmt::print("{}\n", Json::object().set("builds", std::move(list)).text());
@@ -133,9 +133,9 @@ Json json_rows(const std::vector<rpm::Toolchain>& toolchains) {
     for (const auto& toolchain : toolchains) {
         Json row = Json::object();
         for (const auto& [key, value] : toolchain.fields()) {
-            row.set(key, cli::text_or_null(value));
+            row.set(key, text_or_null(value));
         }
-        rows.append(std::move(row.set("compilers", cli::array_of(toolchain.compilers))));
+        rows.append(std::move(row.set("compilers", json_array(toolchain.compilers))));
     }
     return rows;
 }
@@ -159,7 +159,7 @@ int show_table(const Arguments& arguments) {
         fmt::print("{}\n", Json::object()
                                .set("site", table.site)
                                .set("root", table.root)
-                               .set("module_init", cli::text_or_null(table.module_init))
+                               .set("module_init", text_or_null(table.module_init))
                                .set("compilers", json_rows(table.compilers))
                                .set("mpis", json_rows(table.mpis))
                                .text());

@@ -14,6 +14,7 @@
 #include "common/error.hpp"
 #include "common/installation.hpp"
 #include "common/process.hpp"
+#include "common/surroundings.hpp"
 #include "common/text.hpp"
 #include "libasil/client.hpp"
 #include "modules/usage/settings.hpp"
@@ -32,11 +33,6 @@ struct Arguments {
     bool kill = false;
 };
 
-std::string variable(const char* name, const char* fallback) {
-    const char* const value = std::getenv(name);
-    return value != nullptr && *value != '\0' ? value : fallback;
-}
-
 void require_command(const Arguments& arguments) {
     if (arguments.command.empty()) {
         throw UsageError{"no command to run; end the line with -- CMD, as in -- sinfo"};
@@ -54,20 +50,21 @@ void become(const std::vector<std::string>& command) {
 }
 
 void become_shell() {
-    const std::string shell = variable("SHELL", "/bin/sh");
+    const std::string shell = environment_value("SHELL", "/bin/sh");
     if (::isatty(STDIN_FILENO) == 0) {
         become({shell});
     }
     fmt::print(stderr, "A private cluster is running in {}. Try sinfo; exit stops it.\n",
-               variable("CAIRN_SANDBOX", ""));
+               environment_value("CAIRN_SANDBOX", ""));
     // Job control needs a terminal that belongs to the sandbox's session.
     become(
         {"script", "--quiet", "--return", "--command", "exec " + shell_quote(shell), "/dev/null"});
 }
 
 int visit(const Arguments& arguments, const std::function<void(const sandbox::Folder&)>& body) {
-    const std::string folder =
-        arguments.options.folder.empty() ? variable("CAIRN_SANDBOX", "") : arguments.options.folder;
+    const std::string folder = arguments.options.folder.empty()
+                                   ? environment_value("CAIRN_SANDBOX", "")
+                                   : arguments.options.folder;
     if (folder.empty()) {
         throw UsageError{"this is not inside a sandbox; name a running one with --dir"};
     }
@@ -76,6 +73,8 @@ int visit(const Arguments& arguments, const std::function<void(const sandbox::Fo
 
 cli::Command with_cluster_options(cli::Command command, sandbox::Options& options) {
     return command.number("--nodes", options.nodes, 1, sandbox::most_nodes, "Run N slurmds (4)")
+        .number("--front-ends", options.front_ends, 1, sandbox::most_nodes,
+                "Serve all nodes from N slurmds, in a Slurm built for that")
         .number("--gpus", options.gpus, 0, 16, "Give each node N stand-in GPUs")
         .flag("--cray", options.cray, "Use select/cray and the ALPS emulator")
         .option("--inventory", options.inventory, "XML",

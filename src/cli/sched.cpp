@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // cairn sched: what a job waits for.
-#include <fmt/chrono.h>
+#include <fmt/core.h>
 #include <slurm/slurm.h>
 #include <slurm/slurm_errno.h>
 
@@ -12,12 +12,15 @@
 #include "cli/report.hpp"
 #include "common/error.hpp"
 #include "common/json.hpp"
+#include "common/local_time.hpp"
 #include "common/text.hpp"
 #include "schedule/explanation.hpp"
 
 // libslurm exports these, but slurm.h does not declare them.
 extern "C" char* slurm_job_state_string(uint32_t state);
-extern "C" char* slurm_job_reason_string(job_state_reason reason);
+// It has one of these two, by its version.
+extern "C" [[gnu::weak]] const char* slurm_job_reason_string(job_state_reason reason);
+extern "C" [[gnu::weak]] const char* slurm_job_state_reason_string(job_state_reason reason);
 extern "C" std::int64_t slurm_bit_size(void* bitmap);
 extern "C" int slurm_bit_test(void* bitmap, std::int64_t bit);
 
@@ -27,10 +30,6 @@ using namespace cairn;
 
 std::string text_of(const char* text) {
     return text == nullptr ? "" : text;
-}
-
-std::string local_time(std::time_t time) {
-    return fmt::format("{:%FT%T}", fmt::localtime(time));
 }
 
 /// For a job that Slurm does not offer to the scheduler.
@@ -47,7 +46,8 @@ std::string explain_reason(const slurm_job_info_t& job) {
             return fmt::format("Its user has held it; \"scontrol release {}\" lets it go.",
                                job.job_id);
         case WAIT_TIME:
-            return fmt::format("It may not begin before {}.", local_time(job.eligible_time));
+            return fmt::format("It may not begin before {}.",
+                               local_time(job.eligible_time, "%FT%T"));
         case WAIT_RESERVATION:
             return fmt::format("It waits for the reservation {}.", quote(text_of(job.resv_name)));
         case WAIT_ARRAY_TASK_LIMIT:
@@ -75,7 +75,8 @@ int why(const std::string& name, bool as_json) {
     slurm_init(nullptr);
     job_info_msg_t* answer = nullptr;
     if (slurm_load_job(&answer, *id, SHOW_ALL) != SLURM_SUCCESS || answer->record_count == 0) {
-        throw Error{fmt::format("job {}: {}", name, slurm_strerror(slurm_get_errno()))};
+        const int code = answer == nullptr ? errno : ESLURM_INVALID_JOB_ID;
+        throw Error{fmt::format("job {}: {}", name, slurm_strerror(code))};
     }
     const std::unique_ptr<job_info_msg_t, void (*)(job_info_msg_t*)> owned{answer,
                                                                            slurm_free_job_info_msg};
@@ -94,10 +95,11 @@ int why(const std::string& name, bool as_json) {
     const slurm_job_info_t& job = *found;
     const bool waits = (job.job_state & JOB_STATE_BASE) == JOB_PENDING;
     const std::string state = slurm_job_state_string(job.job_state);
+    const auto name_of_reason = slurm_job_reason_string != nullptr ? slurm_job_reason_string
+                                                                   : slurm_job_state_reason_string;
     const std::string reason =
-        job.state_desc != nullptr
-            ? job.state_desc
-            : slurm_job_reason_string(static_cast<job_state_reason>(job.state_reason));
+        job.state_desc != nullptr ? job.state_desc
+                                  : name_of_reason(static_cast<job_state_reason>(job.state_reason));
     const std::string comment = text_of(job.system_comment);
     const std::size_t mark = comment.find(schedule::comment_mark);
     const std::string text = !waits ? ""
@@ -119,7 +121,7 @@ int why(const std::string& name, bool as_json) {
         if (job.start_time != 0) {
             fmt::print("Planned start{}: {}\n",
                        job.array_bitmap == nullptr ? "" : " of the array's next task",
-                       local_time(job.start_time));
+                       local_time(job.start_time, "%FT%T"));
         }
     }
     return 0;

@@ -30,10 +30,9 @@ void print_json(const std::vector<Edit>& edits, const Words& steps) {
                                   .set("file", edit.file)
                                   .set("line", edit.line == 0 ? Json{} : Json{edit.line})
                                   .set("text", edit.text)
-                                  .set("remark", cli::text_or_null(edit.remark))));
+                                  .set("remark", text_or_null(edit.remark))));
     }
-    cli::print_json(
-        Json::object().set("lines", std::move(list)).set("steps", cli::array_of(steps)));
+    cli::print_json(Json::object().set("lines", std::move(list)).set("steps", json_array(steps)));
 }
 
 int list_parts(const Site& site, bool json) {

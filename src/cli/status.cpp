@@ -84,10 +84,10 @@ void print_as_json(const Snapshot& snapshot, std::span<const NodeView> views,
         nodes.append(
             std::move(cli::node_json(view.node)
                           .set("state", view.state->name)
-                          .set("why", cli::text_or_null(view.why))
+                          .set("why", text_or_null(view.why))
                           .set("since", view.since == 0 ? Json{} : Json{view.since})
-                          .set("health_detail", cli::text_or_null(view.node.state.health_detail))
-                          .set("drift_detail", cli::text_or_null(view.node.state.drift_detail))));
+                          .set("health_detail", text_or_null(view.node.state.health_detail))
+                          .set("drift_detail", text_or_null(view.node.state.drift_detail))));
     }
     Json history = Json::array();
     for (const Event& event : events) {
@@ -98,7 +98,7 @@ void print_as_json(const Snapshot& snapshot, std::span<const NodeView> views,
                                      .set("text", event.text)));
     }
     cli::print_json(Json::object()
-                        .set("slurm_error", cli::text_or_null(snapshot.slurm_fault))
+                        .set("slurm_error", text_or_null(snapshot.slurm_fault))
                         .set("nodes", std::move(nodes))
                         .set("history", std::move(history)));
 }

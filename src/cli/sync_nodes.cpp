@@ -139,7 +139,7 @@ Words take_canaries(const std::string& wanted, Words& nodes) {
     }
     Words canaries = count
                          ? Words{nodes.begin(), nodes.begin() + std::min(*count, std::ssize(nodes))}
-                         : cli::expand_hosts(wanted);
+                         : cli::hosts_named(wanted);
     for (const std::string& node : canaries) {
         if (std::erase(nodes, node) == 0) {
             throw UsageError{fmt::format("--canary: {} is not among --nodes", node)};
@@ -200,7 +200,7 @@ int sync_nodes(const SyncOptions& options) {
         throw UsageError{"--host does not go with --nodes: each node acts under its own name"};
     }
     cli::request_from(options);
-    Words waiting = cli::expand_hosts(options.nodes);
+    Words waiting = cli::hosts_named(options.nodes);
     const std::size_t total = waiting.size();
     Rollout rollout{options, waiting};
     const Words canaries = take_canaries(options.canary, waiting);

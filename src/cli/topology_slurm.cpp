@@ -77,7 +77,7 @@ void print_spans(const std::string& job, bool json) {
     std::string table = fmt::format(row, "JOB", "NODES", "LEAVES", "FEWEST", "GROUPS", "FEWEST");
     Json list = Json::array();
     for (const auto& [id, hosts] : find_jobs(job)) {
-        const std::vector<std::string> nodes = placement::expand_hosts(hosts);
+        const std::vector<std::string> nodes = expand_hosts(hosts);
         const Span low = leaves.span_of(nodes);
         const Span high = groups.span_of(nodes);
         table += fmt::format(row, id, nodes.size(), low.used, low.fewest, high.used, high.fewest);

@@ -10,9 +10,13 @@
 
 namespace cairn {
 
-std::string user_label(uid_t user) {
+std::optional<std::string> name_of_user(uid_t user) {
     const passwd* const entry = ::getpwuid(user);
-    return entry != nullptr ? entry->pw_name : fmt::format("uid {}", user);
+    return entry != nullptr ? std::optional<std::string>{entry->pw_name} : std::nullopt;
+}
+
+std::string user_label(uid_t user) {
+    return name_of_user(user).value_or(fmt::format("uid {}", user));
 }
 
 void become(uid_t user, gid_t group) {

@@ -4,9 +4,12 @@
 
 #include <sys/types.h>
 
+#include <optional>
 #include <string>
 
 namespace cairn {
+
+std::optional<std::string> name_of_user(uid_t user);
 
 /// The user's name, or "uid 1234".
 std::string user_label(uid_t user);

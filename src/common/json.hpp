@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -50,5 +51,26 @@ class Json {
 
     std::unique_ptr<json_object, Release> value_;
 };
+
+Json json_array(const auto& items, const auto& convert) {
+    Json array = Json::array();
+    for (const auto& item : items) {
+        array.append(convert(item));
+    }
+    return array;
+}
+
+Json json_array(const auto& items) {
+    return json_array(items, [](const auto& item) { return Json{item}; });
+}
+
+inline Json text_or_null(std::string_view text) {
+    return text.empty() ? Json{} : Json{text};
+}
+
+template <std::integral T>
+Json number_or_null(const std::optional<T>& number) {
+    return number ? Json{*number} : Json{};
+}
 
 }  // namespace cairn

@@ -8,6 +8,7 @@ src_common_libcommon_la_SOURCES = \
 	src/common/encoding.cpp src/common/encoding.hpp \
 	src/common/error.cpp src/common/error.hpp \
 	src/common/file.cpp src/common/file.hpp \
+	src/common/host_list.cpp src/common/host_list.hpp \
 	src/common/ini.cpp src/common/ini.hpp \
 	src/common/installation.cpp src/common/installation.hpp \
 	src/common/isolation.cpp src/common/isolation.hpp \
@@ -18,6 +19,7 @@ src_common_libcommon_la_SOURCES = \
 	src/common/process.cpp src/common/process.hpp \
 	src/common/shared_library.hpp \
 	src/common/slurm_files.cpp src/common/slurm_files.hpp \
+	src/common/surroundings.hpp \
 	src/common/text.cpp src/common/text.hpp \
 	src/common/trust.cpp src/common/trust.hpp
 src_common_libcommon_la_LIBADD = $(FMT_LIBS)

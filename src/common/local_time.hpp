@@ -8,14 +8,17 @@
 
 namespace cairn {
 
-/// "2011-11-14 09:30"
-inline std::string local_time(std::time_t time) {
+/// "2011-11-14 09:30", or in another of strftime's formats.
+inline std::string local_time(std::time_t time, const char* format = "%F %R") {
     std::tm parts{};
-    std::array<char, 64> text{};
     if (::localtime_r(&time, &parts) == nullptr) {
         return std::to_string(time);
     }
-    return {text.data(), std::strftime(text.data(), text.size(), "%F %R", &parts)};
+    std::array<char, 64> text{};
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"
+    return {text.data(), std::strftime(text.data(), text.size(), format, &parts)};
+#pragma GCC diagnostic pop
 }
 
 }  // namespace cairn

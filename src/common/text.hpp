@@ -16,6 +16,12 @@ std::string_view trim(std::string_view text);
 std::string to_lower(std::string_view text);
 bool equal_ignoring_case(std::string_view left, std::string_view right);
 
+/// Whether `text` has only letters, digits and `marks`, and at least one.
+bool is_made_of(std::string_view text, std::string_view marks);
+
+/// "1 file", "2 files"
+std::string count_of(std::uint64_t count, std::string_view noun);
+
 /// Splits at every separator and keeps empty pieces. The pieces point into `text`.
 std::vector<std::string_view> split(std::string_view text, char separator);
 

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 
+#include "common/account.hpp"
 #include "common/error.hpp"
 #include "common/file.hpp"
 #include "common/text.hpp"
@@ -152,8 +153,7 @@ bool Node::is_system_user(uid_t user) {
 const std::string& Node::user_name(uid_t user) {
     std::string& name = user_names_[user];
     if (name.empty()) {
-        const passwd* const account = ::getpwuid(user);
-        name = account != nullptr ? account->pw_name : std::to_string(user);
+        name = name_of_user(user).value_or(std::to_string(user));
     }
     return name;
 }

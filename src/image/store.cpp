@@ -10,6 +10,7 @@
 #include <set>
 
 #include "common/deadline.hpp"
+#include "common/lock.hpp"
 #include "common/paths.hpp"
 #include "common/text.hpp"
 #include "image/object.hpp"
@@ -23,13 +24,7 @@ constexpr std::string_view forgotten_suffix = ".forgotten";
 UniqueFd take_lock(const std::string& path, int kind, const StoreOptions& options) {
     // NFS grants an exclusive lock only on a file that is open for writing.
     UniqueFd file = open_file(path, (kind == LOCK_EX ? O_RDWR : O_RDONLY) | O_NONBLOCK);
-    const auto taken = [&] {
-        const int result = ::flock(file.get(), kind | LOCK_NB);
-        if (result < 0 && errno != EWOULDBLOCK) {
-            check_system(result, "cannot lock", path);
-        }
-        return result == 0;
-    };
+    const auto taken = [&] { return try_lock(file.get(), path, kind == LOCK_SH); };
     const Deadline deadline{options.wait};
     if (wait_until(
             Deadline{std::min<std::chrono::milliseconds>(options.wait, std::chrono::seconds{2})},

@@ -14,13 +14,6 @@
 namespace cairn::inventory {
 namespace {
 
-bool is_made_of(std::string_view text, std::string_view marks) {
-    return std::all_of(text.begin(), text.end(), [&](char letter) {
-        return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
-               marks.find(letter) != std::string_view::npos;
-    });
-}
-
 /// The twelve digits of a MAC address, or something else.
 std::string mac_digits(std::string text) {
     std::replace_if(

@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "common/host_list.hpp"
 #include "placement/geometry.hpp"
 
 namespace cairn::placement {
@@ -33,9 +34,5 @@ class HostIndex {
     std::unordered_map<std::string, std::size_t> by_name_;
     std::unordered_map<Nid, std::size_t> by_nid_;
 };
-
-/// The names in Slurm host lists such as "cn[01-04],login", and the NIDs in "12-14", as written.
-/// Throws a UsageError for a malformed list or more than `most` names.
-std::vector<std::string> expand_hosts(std::string_view text, std::size_t most = longest_nid_list);
 
 }  // namespace cairn::placement

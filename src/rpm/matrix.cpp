@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,6 +11,7 @@
 #include <map>
 
 #include "common/error.hpp"
+#include "common/lock.hpp"
 #include "common/process.hpp"
 #include "common/text.hpp"
 
@@ -274,7 +274,7 @@ Outcome Matrix::run(const Build& build, const std::stop_token& stop) const {
         const std::string log = fmt::format("{}/{}.log", request_.logs, name);
         make_folders(request_.logs);
         const UniqueFd log_file = open_file(log, O_WRONLY | O_CREAT | O_APPEND, 0644);
-        if (::flock(log_file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        if (!try_lock(log_file.get(), log)) {
             throw Error{"another run is building it, and writes " + log};
         }
         check_system(::ftruncate(log_file.get(), 0), "cannot empty", log);

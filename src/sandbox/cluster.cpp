@@ -83,14 +83,14 @@ std::vector<Node> cray_nodes(const Options& options, const Config& config) {
     return nodes;
 }
 
-void create_nodes(const Folder& folder, const std::vector<Node>& nodes) {
+void create_hosts(const Folder& folder, const std::vector<std::string>& names,
+                  const std::vector<Node>& nodes) {
+    for (const std::string& name : names) {
+        create_node(folder, name);
+        fs::create_directory(folder / ("spool/" + name));
+    }
     for (const Node& node : nodes) {
-        if (!node.has_slurmd) {
-            continue;
-        }
-        create_node(folder, node.name);
-        fs::create_directory(folder / ("spool/" + node.name));
-        for (std::uint64_t gpu = 0; gpu < node.gpus; ++gpu) {
+        for (std::uint64_t gpu = 0; node.has_slurmd && gpu < node.gpus; ++gpu) {
             // Slurm counts a GPU only if it has a device file.
             fs::create_symlink("/dev/null", fmt::format("{}/gpu{}", folder.node(node.name), gpu));
         }
@@ -106,30 +106,29 @@ void start_cluster(const Options& options, const Folder& folder) {
     if (options.cray) {
         start_emulator(options, folder);
     }
-    const std::vector<Node> nodes =
-        options.cray ? cray_nodes(options, config) : plain_nodes(options);
+    std::vector<Node> nodes = options.cray ? cray_nodes(options, config) : plain_nodes(options);
+    for (Node& node : nodes) {
+        node.has_slurmd = node.has_slurmd && !options.front_ends;
+    }
+    const std::vector<std::string> names = slurmd_hosts(options, nodes);
 
     write_file_atomically(folder.slurm_conf(), slurm_conf(options, folder, nodes));
     write_file_atomically(folder / "health-check", health_check_script(options, folder), 0755);
     write_file_atomically(folder / "gres.conf", gres_conf(folder, nodes));
     write_file_atomically(folder / "plugstack.conf", plugstack_conf(options, folder));
     write_file_atomically(folder / "chos", chos_list(options));
-    write_file_atomically(folder / "hosts", hosts(nodes));
+    write_file_atomically(folder / "hosts", hosts(names));
     write_file_atomically(folder / "cgroup.conf", cgroup_conf());
     mount_hosts(folder);
     if (config.has_section("chos")) {
         mount_configuration(folder);
     }
-    create_nodes(folder, nodes);
+    create_hosts(folder, names, nodes);
 
     start_slurm_daemon(folder, "slurmctld");
     await_slurm(folder, {"slurmctld"});
-    std::vector<std::string> names;
-    for (const Node& node : nodes) {
-        if (node.has_slurmd) {
-            start_slurm_daemon(folder, node.name);
-            names.push_back(node.name);
-        }
+    for (const std::string& name : names) {
+        start_slurm_daemon(folder, name);
     }
     await_slurm(folder, names);
 }

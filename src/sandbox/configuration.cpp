@@ -2,12 +2,12 @@
 #include "sandbox/configuration.hpp"
 
 #include <fmt/core.h>
-#include <pwd.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <map>
 
+#include "common/account.hpp"
 #include "common/error.hpp"
 #include "common/installation.hpp"
 #include "common/text.hpp"
@@ -38,11 +38,11 @@ std::string_view subject_of(std::string_view line) {
 }
 
 std::string user_name() {
-    const passwd* const entry = ::getpwuid(::geteuid());
-    if (entry == nullptr) {
+    const auto name = name_of_user(::geteuid());
+    if (!name) {
         throw Error{fmt::format("Slurm needs a user name, and id {} has none", ::geteuid())};
     }
-    return entry->pw_name;
+    return *name;
 }
 
 bool installed(const std::string& plugin) {
@@ -93,18 +93,24 @@ Lines cairn_lines(const Options& options) {
     return lines;
 }
 
-Lines node_lines(const std::vector<Node>& nodes) {
+Lines node_lines(const Options& options, const std::vector<Node>& nodes) {
     Lines lines;
     if (std::any_of(nodes.begin(), nodes.end(), [](const Node& node) { return node.gpus > 0; })) {
         lines.emplace_back("GresTypes=gpu");
     }
     int port = first_node_port;
+    for (const std::string& name : options.front_ends ? slurmd_hosts(options, nodes) : Lines{}) {
+        lines.push_back(
+            fmt::format("FrontendName={} FrontendAddr=127.0.0.1 Port={}", name, ++port));
+    }
     for (const Node& node : nodes) {
         lines.push_back(fmt::format(
             "NodeName={} NodeAddr=127.0.0.1 Port={} Sockets=1 CoresPerSocket={} RealMemory={}{}{}",
             node.name, node.has_slurmd ? ++port : first_node_port, node.cores, node.memory_mb,
             node.gpus > 0 ? fmt::format(" Gres=gpu:{}", node.gpus) : "",
-            node.has_slurmd ? "" : " State=DOWN Reason=\"no slurmd in this sandbox\""));
+            node.has_slurmd || options.front_ends
+                ? ""
+                : " State=DOWN Reason=\"no slurmd in this sandbox\""));
     }
     lines.emplace_back("PartitionName=all Nodes=ALL Default=YES");
     return lines;
@@ -112,10 +118,23 @@ Lines node_lines(const std::vector<Node>& nodes) {
 
 }  // namespace
 
+std::vector<std::string> slurmd_hosts(const Options& options, const std::vector<Node>& nodes) {
+    std::vector<std::string> names;
+    for (long number = 1; number <= options.front_ends.value_or(0); ++number) {
+        names.push_back(fmt::format("front{}", number));
+    }
+    for (const Node& node : nodes) {
+        if (node.has_slurmd) {
+            names.push_back(node.name);
+        }
+    }
+    return names;
+}
+
 std::string slurm_conf(const Options& options, const Folder& folder,
                        const std::vector<Node>& nodes) {
     Lines lines = cluster_lines(folder);
-    for (const Lines& more : {cairn_lines(options), node_lines(nodes)}) {
+    for (const Lines& more : {cairn_lines(options), node_lines(options, nodes)}) {
         lines.insert(lines.end(), more.begin(), more.end());
     }
     for (const auto& line : options.slurm_conf) {
@@ -216,12 +235,10 @@ std::string chos_list(const Options& options) {
     return text_of(lines);
 }
 
-std::string hosts(const std::vector<Node>& nodes) {
+std::string hosts(const std::vector<std::string>& names) {
     Lines lines{"127.0.0.1 localhost", fmt::format("127.0.0.1 {}", login_host)};
-    for (const Node& node : nodes) {
-        if (node.has_slurmd) {
-            lines.push_back("127.0.0.1 " + node.name);
-        }
+    for (const std::string& name : names) {
+        lines.push_back("127.0.0.1 " + name);
     }
     return text_of(lines);
 }

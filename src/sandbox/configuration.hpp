@@ -22,6 +22,9 @@ struct Node {
     bool has_slurmd = true;
 };
 
+/// The front ends, or else the nodes that have a slurmd.
+std::vector<std::string> slurmd_hosts(const Options& options, const std::vector<Node>& nodes);
+
 std::string slurm_conf(const Options& options, const Folder& folder,
                        const std::vector<Node>& nodes);
 /// slurmd gives its HealthCheckProgram no SLURM_CONF, so that would read the machine's own.
@@ -31,6 +34,6 @@ std::string gres_conf(const Folder& folder, const std::vector<Node>& nodes);
 std::string cairn_conf(const Options& options, const Folder& folder);
 std::string plugstack_conf(const Options& options, const Folder& folder);
 std::string chos_list(const Options& options);
-std::string hosts(const std::vector<Node>& nodes);
+std::string hosts(const std::vector<std::string>& names);
 
 }  // namespace cairn::sandbox

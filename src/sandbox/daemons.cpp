@@ -57,10 +57,21 @@ bool controller_listens() {
            std::string::npos;
 }
 
+bool is_front_end(const std::string& name) {
+    return name.starts_with("front") && parse_integer<unsigned>(name.substr(5));
+}
+
 bool registered(const std::vector<std::string>& nodes) {
-    const auto states = run_process({.argv = {"scontrol", "show", "node", join(nodes, ",")}});
-    return states.succeeded() && states.output.find("SlurmdStartTime=None") == std::string::npos &&
-           states.output.find("NOT_RESPONDING") == std::string::npos;
+    const auto are_up = [](const char* kind, const std::string& names) {
+        const auto states = run_process({.argv = {"scontrol", "show", kind, names}});
+        return states.succeeded() &&
+               states.output.find("SlurmdStartTime=None") == std::string::npos &&
+               states.output.find("NOT_RESPONDING") == std::string::npos;
+    };
+    return is_front_end(nodes.front())
+               ? std::ranges::all_of(nodes,
+                                     [&](const auto& name) { return are_up("frontend", name); })
+               : are_up("node", join(nodes, ","));
 }
 
 }  // namespace
@@ -88,8 +99,8 @@ void start_daemon(const Folder& folder, const std::string& name,
 }
 
 void start_slurm_daemon(const Folder& folder, const std::string& name) {
-    if (name != "slurmctld" &&
-        (!nid_of_name(name) || !std::filesystem::exists(folder.node(name)))) {
+    if (name != "slurmctld" && ((!nid_of_name(name) && !is_front_end(name)) ||
+                                !std::filesystem::exists(folder.node(name)))) {
         throw UsageError{
             fmt::format("{} is neither slurmctld nor a node of this sandbox", quote(name))};
     }

@@ -58,6 +58,11 @@ Options validated(Options options) {
     if (options.cray && ::access((installation().plugins + "/select_cray.so").c_str(), F_OK) != 0) {
         throw UsageError{"--cray needs select/cray: configure Cairn with --with-slurm-source=DIR"};
     }
+    if (options.front_ends && (options.gpus || !options.check_config.empty())) {
+        throw UsageError{
+            "--front-ends cannot go with --gpus or --check-config, which need a slurmd on each "
+            "node"};
+    }
     if (!options.inventory.empty()) {
         if (options.gpus) {
             throw UsageError{"--gpus cannot go with --inventory, which describes the nodes itself"};

@@ -13,6 +13,8 @@ constexpr long most_nodes = 64;
 struct Options {
     /// How many slurmds run.
     std::optional<long> nodes;
+    /// Run this many slurmds instead, each of which serves all nodes.
+    std::optional<long> front_ends;
     std::optional<long> gpus;
     bool cray = false;
     std::string inventory;

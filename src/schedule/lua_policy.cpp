@@ -8,6 +8,7 @@
 #include <ctime>
 #include <set>
 
+#include "common/encoding.hpp"
 #include "common/error.hpp"
 #include "common/file.hpp"
 #include "common/lua.hpp"
@@ -37,13 +38,6 @@ std::string describe(const LuaValue& value) {
 
 bool is_nil(const LuaValue& value) {
     return std::holds_alternative<std::monostate>(value);
-}
-
-/// The text may quote a user's words, and is shown on terminals.
-std::string printable(std::string text) {
-    std::ranges::replace_if(
-        text, [](unsigned char letter) { return letter < ' ' || letter == 0x7f; }, ' ');
-    return text;
 }
 
 const Facts& facts_of(const Job& job) {
@@ -232,7 +226,7 @@ class LuaPolicy::Script {
     }
 
     const char* keep(const std::string& reason) {
-        return reasons_.insert(printable(reason.substr(0, longest_reason))).first->c_str();
+        return reasons_.insert(one_line(reason.substr(0, longest_reason))).first->c_str();
     }
 
     const char* reason(const LuaValue& value) {
@@ -324,7 +318,7 @@ Rules LuaPolicy::rank(std::span<Job> jobs, const Situation& situation) {
 }
 
 void LuaPolicy::note(std::string& fault, const std::string& cause) {
-    const std::string before = std::exchange(fault, printable(cause));
+    const std::string before = std::exchange(fault, one_line(cause));
     if (fault != before && !fault.empty() && report_) {
         report_(fault);
     }

@@ -3,12 +3,12 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "common/deadline.hpp"
+#include "common/lock.hpp"
 #include "common/paths.hpp"
 #include "common/text.hpp"
 #include "sync/lines.hpp"
@@ -112,10 +112,9 @@ UniqueFd lock_state(Tree& tree, milliseconds patience, Reporter& report, bool& w
     }
     UniqueFd lock = tree.open(state_path("lock"), O_RDWR | O_CREAT, 0600);
     const auto take = [&] {
-        if (::flock(lock.get(), LOCK_EX | LOCK_NB) == 0) {
+        if (try_lock(lock.get(), folder)) {
             return true;
         }
-        check_system(errno == EWOULDBLOCK ? 0 : -1, "cannot lock", folder);
         waited = true;
         return false;
     };

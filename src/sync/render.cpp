@@ -5,28 +5,18 @@
 
 #include <algorithm>
 
+#include "common/encoding.hpp"
+#include "common/local_time.hpp"
 #include "common/text.hpp"
 
 namespace cairn::sync {
 namespace {
 
-/// A link's target can come from a user, and must not steer the terminal.
-std::string printable(std::string text) {
-    std::replace_if(
-        text.begin(), text.end(), [](unsigned char byte) { return byte < ' ' || byte == 0x7f; },
-        '?');
-    return text;
-}
-
 std::string change_text(const Change& change) {
-    return printable(fmt::format("{:<11} {}: {}{}", change.kind, change.target, change.detail,
-                                 !change.local_edit     ? ""
-                                 : change.saved.empty() ? "; edited on the node"
-                                                        : "; the local edit is saved"));
-}
-
-Json text_or_null(const std::string& text) {
-    return text.empty() ? Json{} : Json{text};
+    return one_line(fmt::format("{:<11} {}: {}{}", change.kind, change.target, change.detail,
+                                !change.local_edit     ? ""
+                                : change.saved.empty() ? "; edited on the node"
+                                                       : "; the local edit is saved"));
 }
 
 Json change_json(const Change& change) {
@@ -37,15 +27,6 @@ Json change_json(const Change& change) {
         .set("local_edit", change.local_edit)
         .set("saved", text_or_null(change.saved));
     return object;
-}
-
-template <typename T, typename Convert>
-Json array_of(const std::vector<T>& items, Convert convert) {
-    Json array = Json::array();
-    for (const T& item : items) {
-        array.append(convert(item));
-    }
-    return array;
 }
 
 std::string counted(std::size_t count, const char* noun) {
@@ -79,10 +60,7 @@ std::string summary(const Outcome& outcome, bool is_dry) {
 }
 
 std::string time_text(std::time_t time) {
-    std::tm parts{};
-    std::array<char, 32> text{};
-    std::strftime(text.data(), text.size(), "%FT%T%z", ::localtime_r(&time, &parts));
-    return text.data();
+    return local_time(time, "%FT%T%z");
 }
 
 }  // namespace
@@ -107,10 +85,10 @@ std::string outcome_text(const Outcome& outcome, bool is_dry) {
 Words remark_lines(const Outcome& outcome) {
     Words lines;
     for (const std::string& warning : outcome.warnings) {
-        lines.push_back(printable("warning: " + warning));
+        lines.push_back(one_line("warning: " + warning));
     }
     std::transform(outcome.problems.begin(), outcome.problems.end(), std::back_inserter(lines),
-                   printable);
+                   one_line);
     return lines;
 }
 
@@ -127,10 +105,10 @@ Json outcome_json(const Outcome& outcome, bool is_dry) {
     object.set("ok", outcome.status == 0)
         .set("dry_run", is_dry)
         .set("held", !outcome.fact("held").empty())
-        .set("changes", array_of(outcome.changes, change_json))
-        .set("deferred", array_of(outcome.deferred, change_json))
-        .set("problems", array_of(outcome.problems, as_text))
-        .set("warnings", array_of(outcome.warnings, as_text))
+        .set("changes", json_array(outcome.changes, change_json))
+        .set("deferred", json_array(outcome.deferred, change_json))
+        .set("problems", json_array(outcome.problems, as_text))
+        .set("warnings", json_array(outcome.warnings, as_text))
         .set("output", outcome.text);
     return object;
 }
@@ -160,7 +138,7 @@ std::string log_text(Tree& tree, const PathFilter& filter, bool as_json, Reporte
             text += fmt::format("{}  {}{}\n", std::exchange(heading, ""), change_text(change),
                                 is_sure ? "" : " (perhaps not done)");
             if (!change.saved.empty() && tree.status(clean_path(change.saved))) {
-                text += printable("              before: " + tree.outside(change.saved)) + '\n';
+                text += one_line("              before: " + tree.outside(change.saved)) + '\n';
             }
             Json object = change_json(change);
             object.set("run", number)

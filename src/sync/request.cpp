@@ -8,6 +8,7 @@
 
 #include "common/ini.hpp"
 #include "common/paths.hpp"
+#include "common/surroundings.hpp"
 #include "common/text.hpp"
 
 namespace cairn::sync {
@@ -17,11 +18,6 @@ std::string kernel_host_name() {
     utsname system{};
     ::uname(&system);
     return system.nodename;
-}
-
-std::string variable(const char* name) {
-    const char* const value = std::getenv(name);
-    return value == nullptr ? "" : value;
 }
 
 /// As dnsdomainname finds it.
@@ -40,7 +36,7 @@ std::string resolved_domain(const std::string& name) {
 
 Request default_request(const Config& config) {
     Request request;
-    request.node = variable("SLURMD_NODENAME");
+    request.node = environment_value("SLURMD_NODENAME");
     if (request.node.empty()) {
         request.node = split(kernel_host_name(), '.').front();
     }
@@ -49,7 +45,7 @@ Request default_request(const Config& config) {
                                                         "wait", "occasions", "reboot"})
                                       .value_or(ConfigSection{});
     request.config_dir = section.path("config_dir").value_or("");
-    if (const std::string chosen = variable("LOSF_CONFIG_DIR"); !chosen.empty()) {
+    if (const std::string chosen = environment_value("LOSF_CONFIG_DIR"); !chosen.empty()) {
         request.config_dir = chosen;
         request.follows_config_dir = false;
     }

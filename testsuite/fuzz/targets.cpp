@@ -5,15 +5,20 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "alps-emulator/claim.hpp"
+#include "alps-emulator/request.hpp"
 #include "aprun/options.hpp"
 #include "chos/choice.hpp"
 #include "chos/environments.hpp"
 #include "common/encoding.hpp"
 #include "common/file.hpp"
+#include "common/host_list.hpp"
 #include "common/node_ids.hpp"
 #include "common/slurm_files.hpp"
 #include "common/text.hpp"
+#include "health/cluster/agent.hpp"
 #include "health/cluster/config.hpp"
+#include "health/hardware/xid.hpp"
 #include "health/job_report.hpp"
 #include "health/mask.hpp"
 #include "health/plan.hpp"
@@ -25,6 +30,7 @@
 #include "image/revision.hpp"
 #include "image/sources/addon_manifest.hpp"
 #include "image/sources/recipe.hpp"
+#include "image/tag_history.hpp"
 #include "inventory/dhcp.hpp"
 #include "inventory/life.hpp"
 #include "inventory/sheet.hpp"
@@ -35,12 +41,12 @@
 #include "modules/state/names.hpp"
 #include "modules/state/table_format.hpp"
 #include "modules/usage/entry.hpp"
-#include "placement/hosts.hpp"
 #include "provision/kickstart/condition.hpp"
 #include "provision/kickstart/script.hpp"
 #include "rpm/table.hpp"
 #include "schedule/replay/trace.hpp"
 #include "schedule/window.hpp"
+#include "sync/config/desired.hpp"
 #include "sync/config/machines.hpp"
 #include "sync/files/accounts.hpp"
 #include "sync/files/block.hpp"
@@ -88,8 +94,7 @@ Targets common_targets() {
           },
           "12-14,20"}},
         {"hosts",
-         {[](Text text) { placement::expand_hosts(text, 10'000); },
-          "nid[00001-00016,20],r[1-2]n[1-3]"}},
+         {[](Text text) { expand_hosts(text, 10'000); }, "nid[00001-00016,20],r[1-2]n[1-3]"}},
         {"slurm-conf",
          {[](Text text) {
               // An include would read this machine's files.
@@ -142,6 +147,20 @@ Targets common_targets() {
         {"chos-choice",
          {[](Text text) { std::ignore = chos::Choice::decode(text).revision(); },
           chos::Choice{}.encode()}},
+        {"alps-request",
+         {[](Text text) { emulator::parse_request(text, emulator::Dialect::v1_2); },
+          "<BasilRequest protocol='1.1' method='RESERVE'><ReserveParamArray user_name='u' "
+          "batch_id='1'>"
+          "<ReserveParam architecture='XT' width='2' "
+          "depth='1'><NodeParamArray><NodeParam>1-4</NodeParam>"
+          "</NodeParamArray></ReserveParam></ReserveParamArray></BasilRequest>"}},
+        {"alps-claim",
+         {[](Text text) {
+              const auto parts = split(text, ' ');
+              emulator::Fields fields{{parts.begin(), parts.end()}};
+              emulator::decode_claim(fields);
+          },
+          "0 0 0 a.out 4 2 1 0 1-4"}},
         {"rpm-table",
          {[](Text text) { rpm::read_table(as_file(text)); },
           "[site]\nformat = 1\nname = SITE\n[compiler]\nflag = g\nmodule = gcc/12\ncc = "
@@ -180,6 +199,16 @@ Targets health_targets() {
               }
           },
           "Job 7 FAILED x: y [3fa1c] [cairn-check/1 7 n1 1321263000 0 0;a: b;c: d]"}},
+        {"node-answer",
+         {[](Text text) {
+              const Answer answer{true, std::string{text}};
+              text.starts_with("{\"facts") ? void(read_agent_answer(answer))
+                                           : void(read_node_report(answer));
+          },
+          R"({"healthy":false,"checks":[{"name":"a","status":"failed","message":"m","line":1}],"facts":{}})"}},
+        {"xid",
+         {[](Text text) { hardware::parse_xid(text); },
+          "4,1,5,-;NVRM: Xid (PCI:0000:3b:00): 79, pid=1, GPU has fallen off the bus."}},
         {"check-state",
          {[](Text text) { Memory::decode(text, "f"); },
           "cairn-check-state 1\nclean\t/etc/nhc.conf\t2\n"}},
@@ -198,6 +227,15 @@ Targets image_and_module_targets() {
           "cairn-manifest 1\n/ d 755 0 0 0 0\n/a l 777 0 0 1 2 b\n/c c 600 0 0 0 0 1 3\n/d h "
           "/c\n/f f 644 0 0 0 0 8192 " +
               std::string(64, 'a') + " 1 0 4096 user.x=y\n"}},
+        {"revision",
+         {[](Text text) {
+              const Revision read = parse_revision(text, "f");
+              require(parse_revision(format_revision(read), "f") == read);
+          },
+          format_revision({.author = "a", .message = "b c", .parts = {Digest{}}})}},
+        {"tag-history",
+         {[](Text text) { std::ignore = TagHistory::parse(text, "f", 2).previous(); },
+          "cairn-tag-history 1\ntag 5 0 1 a\ntag 6 1 2 a\n"}},
         {"recipe",
          {[](Text text) { parse_recipe(text, "/nonexistent/f"); },
           "[image]\nname = a\nepoch = 2020-01-01\n[packages]\ntool = mmdebstrap\nrelease = "
@@ -228,10 +266,27 @@ Targets image_and_module_targets() {
 
 Targets sync_targets() {
     using namespace sync;
+    static const Identity node{"c1", "Bar", "compute", {"compute"}, "/nonexistent", "/nonexistent"};
     return {
         {"losf-machines",
          {[](Text text) { identify(parse_losf_ini(text, "f"), {"c1.bar"}); },
           "[Cluster-Names]\nclusters = Bar\n[Bar]\ndomainname = bar|x\ncompute = ^c\\d+\n"}},
+        {"losf-config",
+         {[](Text text) { parse_desired(parse_losf_ini(text, "f"), node); },
+          "[ConfigFiles]\n/etc/a = yes\n/etc/b = partial\n[SoftLinks]\n/l = /t\n[Permissions]\n/d/ "
+          "= 0755\n"
+          "[Services/compute]\nsshd = on\n[Users]\nann = uid=450 gid=0 comment=\"a b\"\n"}},
+        {"losf-packages",
+         {[](Text text) {
+              const LosfFile lists = parse_losf_ini(text, "f");
+              PackageWishes wishes;
+              Words warnings;
+              text.starts_with("[O") ? read_package_lists(lists, {}, node, wishes, warnings)
+                                     : read_package_lists({}, lists, node, wishes, warnings);
+          },
+          "[Custom Packages]\nALL = @t\n[Custom Packages/Aliases]\n"
+          "t = t-1-1.noarch name=t version=1 release=1 arch=noarch " +
+              std::string(32, 'a') + " NODEPS\n"}},
         {"sync-line", {[](Text text) { decode_line(text); }, "a\tb%09c"}},
         {"sync-block",
          {[](Text text) { require(block_of(with_block(text, "f", "x\n", "s"), "f") == "x\n"); },

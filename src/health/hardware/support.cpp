@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "health/hardware/support.hpp"
 
-#include <dirent.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -11,22 +10,6 @@
 #include "common/text.hpp"
 
 namespace cairn::health::hardware {
-
-Words list_folder(const std::string& path) {
-    const std::unique_ptr<DIR, int (*)(DIR*)> folder{::opendir(path.c_str()), ::closedir};
-    if (!folder) {
-        check_system(errno == ENOENT ? 0 : -1, "cannot list", path);
-        return {};
-    }
-    Words names;
-    while (const dirent* const entry = ::readdir(folder.get())) {
-        if (entry->d_name[0] != '.') {
-            names.emplace_back(entry->d_name);
-        }
-    }
-    std::sort(names.begin(), names.end());
-    return names;
-}
 
 std::optional<std::string> read_attribute(const std::string& path) {
     constexpr std::size_t largest_page = 65536;
@@ -64,10 +47,6 @@ std::chrono::milliseconds read_duration(const Option& option) {
                                      option.name, quote(option.value))};
     }
     return *time;
-}
-
-std::string count_of(std::uint64_t count, std::string_view noun) {
-    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 void Findings::add(Status status, std::string finding) {

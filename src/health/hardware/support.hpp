@@ -6,13 +6,12 @@
 #include <cstdint>
 #include <optional>
 
+#include "common/paths.hpp"
+#include "common/text.hpp"
 #include "health/arguments.hpp"
 #include "health/node.hpp"
 
 namespace cairn::health::hardware {
-
-/// Sorted, without hidden names. A folder that does not exist has none.
-Words list_folder(const std::string& path);
 
 /// The trimmed text. Nothing if the file is absent, or if its driver refuses to answer.
 std::optional<std::string> read_attribute(const std::string& path);
@@ -27,9 +26,6 @@ std::chrono::seconds uptime(const Node& node);
 
 /// "500ms", "2s", "24h". Throws a UsageError, for 0 too.
 std::chrono::milliseconds read_duration(const Option& option);
-
-/// "1 GPU", "2 GPUs".
-std::string count_of(std::uint64_t count, std::string_view noun);
 
 class Findings {
   public:

@@ -17,13 +17,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-bool is_made_of(std::string_view text, std::string_view others) {
-    return !text.empty() && std::all_of(text.begin(), text.end(), [&](char c) {
-        return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
-               others.find(c) != std::string_view::npos;
-    });
-}
-
 /// A value that can be nothing but a name to the tool that gets it.
 std::string plain_word(const ConfigEntry& entry, std::string_view others = "._-") {
     if (!is_made_of(entry.value, others) || entry.value.starts_with('-')) {

@@ -58,14 +58,6 @@ std::string terse_suffix(const Session& session, const Standing& standing);
 
 /// name, version, full_name, file, hidden, forbidden and properties.
 Json module_json(const Modulefile& module, const Standing& standing, const Properties& properties);
-Json json_array(const auto& texts) {
-    Json array = Json::array();
-    for (const auto& text : texts) {
-        array.append(text);
-    }
-    return array;
-}
-
 /// The listing as the site's msgHook leaves it, or else with `advice` at its end.
 std::string with_advice(Session& session, std::string_view kind, std::string text,
                         std::string_view advice);

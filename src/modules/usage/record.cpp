@@ -14,6 +14,7 @@
 #include "common/account.hpp"
 #include "common/deadline.hpp"
 #include "common/isolation.hpp"
+#include "common/surroundings.hpp"
 #include "common/text.hpp"
 #include "modules/usage/settings.hpp"
 #include "modules/usage/sinks.hpp"
@@ -38,13 +39,10 @@ bool known_to_be_off(Occasion occasion, const std::vector<std::string>& candidat
 }
 
 std::vector<UsageEntry> entries_for(Occasion occasion, const std::vector<Use>& uses) {
-    std::array<char, HOST_NAME_MAX + 1> host{};
-    ::gethostname(host.data(), host.size() - 1);
-    const char* const job = std::getenv("SLURM_JOB_ID");
     UsageEntry entry{.time = std::time(nullptr), .occasion = occasion};
     entry.user = user_label(::geteuid());
-    entry.host = host.data();
-    entry.job = job == nullptr ? "" : job;
+    entry.host = own_host_name();
+    entry.job = environment_value("SLURM_JOB_ID");
     std::vector<UsageEntry> entries;
     for (const auto& use : uses) {
         entry.use = use;

@@ -201,7 +201,7 @@ TEST(Folding, KeepsEveryResultOfEveryNodeAndJoinsTheEqual) {
         for (const auto& entry : survey) {
             nodes.push_back(entry.first);
         }
-        const Words again = cli::expand_hosts(cli::fold_hosts(nodes));
+        const Words again = cli::hosts_named(cli::fold_hosts(nodes));
         RC_ASSERT(std::is_permutation(nodes.begin(), nodes.end(), again.begin(), again.end()));
     }));
 }
