@@ -42,7 +42,7 @@ int report(const std::string& pam_folder, bool json) {
 }  // namespace
 
 int main(int argc, char** argv) {
-    std::string pam_folder = "/etc/pam.d";
+    std::string pam_folder;
     bool json = false;
     return cli::run(
         argc, argv,

@@ -15,7 +15,7 @@ using namespace cairn::setup;
 
 struct Arguments {
     Words parts;
-    std::string pam_folder = "/etc/pam.d";
+    std::string pam_folder;
     bool remove = false, json = false;
 };
 

@@ -44,7 +44,8 @@ std::string read_all(int fd, std::string_view name, std::size_t limit) {
         }
         data.append(buffer.data(), static_cast<std::size_t>(count));
         if (data.size() > limit) {
-            throw Error{fmt::format("cannot read {}: it is larger than {} bytes", name, limit)};
+            throw UsageError{
+                fmt::format("cannot read {}: it is larger than {} bytes", name, limit)};
         }
     }
 }

@@ -3,6 +3,7 @@
 
 #include <glob.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <set>
 
@@ -21,14 +22,16 @@ fs::path identity_of(const std::string& path) {
     return unreadable ? fs::path{path} : real;
 }
 
-std::vector<std::string> matches_of(const std::string& pattern) {
-    glob_t found{};
-    std::vector<std::string> paths;
-    if (::glob(pattern.c_str(), 0, nullptr, &found) == 0) {
-        paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+/// Slurm puts the cluster's name, in lower case, for %c.
+std::string included_by(const SlurmLine& line, const std::vector<SlurmLine>& earlier) {
+    std::string path = line.value();
+    const auto name = std::find_if(earlier.rbegin(), earlier.rend(), [](const SlurmLine& one) {
+        return equal_ignoring_case(one.key(), "ClusterName");
+    });
+    if (const auto mark = path.find("%c"); mark != std::string::npos && name != earlier.rend()) {
+        path.replace(mark, 2, to_lower(name->value()));
     }
-    ::globfree(&found);
-    return paths;
+    return fs::path{line.where.file}.parent_path() / path;
 }
 
 void read_into(std::vector<SlurmLine>& lines, const std::string& path, std::set<fs::path>& seen) {
@@ -46,8 +49,7 @@ void read_into(std::vector<SlurmLine>& lines, const std::string& path, std::set<
             continue;
         }
         if (equal_ignoring_case(line.key(), "include")) {
-            for (const std::string& other :
-                 matches_of(fs::path{path}.parent_path() / line.value())) {
+            for (const std::string& other : paths_matching(included_by(line, lines))) {
                 read_into(lines, other, seen);
             }
         } else if (!line.text.empty()) {
@@ -68,6 +70,20 @@ std::string SlurmLine::value() const {
     rest = trim(rest.substr(rest.starts_with('=') ? 1 : 0));
     return std::string{rest.starts_with('"') ? split(rest, '"')[1]
                                              : rest.substr(0, rest.find_first_of(" \t"))};
+}
+
+std::string SlurmLine::place() const {
+    return where.file + ':' + std::to_string(where.line);
+}
+
+std::vector<std::string> paths_matching(const std::string& pattern) {
+    glob_t found{};
+    std::vector<std::string> paths;
+    if (::glob(pattern.c_str(), 0, nullptr, &found) == 0) {
+        paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+    }
+    ::globfree(&found);
+    return paths;
 }
 
 std::string slurm_conf_path() {

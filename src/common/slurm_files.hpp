@@ -18,7 +18,12 @@ struct SlurmLine {
     /// The first word and the second, where `=` also ends the first: "NodeName" and "n[1-4]".
     [[nodiscard]] std::string key() const;
     [[nodiscard]] std::string value() const;
+    /// "FILE:LINE"
+    [[nodiscard]] std::string place() const;
 };
+
+/// As Slurm reads a path with wildcards.
+std::vector<std::string> paths_matching(const std::string& pattern);
 
 /// $SLURM_CONF, or the one in Slurm's configuration folder.
 std::string slurm_conf_path();

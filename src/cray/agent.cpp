@@ -207,7 +207,7 @@ void Agent::spread_news() {
     const News news = ledger_.take_news();
     const basil::Dialect dialect = dialect_;
     lock.unlock();
-    if (stopped()) {
+    if (stopped() || batch_.is_ending()) {
         return;  // Calls that were cut short are no verdict on a job; the next start reviews all.
     }
     for (const auto& warning : news.warnings) {

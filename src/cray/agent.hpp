@@ -29,6 +29,8 @@ class BatchSystem {
     virtual void reservation_lost(JobId job) = 0;
     virtual void update_nodes(const NodeFaults& faults) = 0;
     virtual void nodes_freed() = 0;
+    /// From then on it must be left alone, or it may not save its state.
+    [[nodiscard]] virtual bool is_ending() const = 0;
     virtual void warn(const std::string& message) = 0;
 };
 

@@ -11,6 +11,7 @@
 #include "common/account.hpp"
 #include "common/error.hpp"
 #include "common/file.hpp"
+#include "common/installation.hpp"
 #include "common/isolation.hpp"
 #include "common/text.hpp"
 
@@ -30,6 +31,10 @@ std::optional<std::string> expand(char letter, std::size_t width, const BatchJob
             return number(job.array_task.value_or(no_value));
         case 'A':
             return number(job.array_task ? job.array_id : job.id);
+        case 'b':
+            return installation().slurm_version < "24.11"
+                       ? std::nullopt
+                       : std::optional{number(job.array_task.value_or(no_value) % 10)};
         case 'j':
         case 'J':
             return number(job.id);

@@ -85,6 +85,8 @@ Lines cairn_lines(const Options& options) {
     if (options.cray) {
         lines.insert(lines.end(), {"SelectType=select/cray", "TopologyPlugin=topology/cairn",
                                    "HealthCheckInterval=5"});
+    } else {
+        lines.emplace_back("SelectType=select/linear");  // The default differs by the version.
     }
     if (!options.check_config.empty()) {
         lines.insert(lines.end(), {"Prolog=" + installation().libexec + "/prolog",

@@ -15,9 +15,13 @@
 #include "common/process.hpp"
 #include "common/text.hpp"
 #include "common/trust.hpp"
+#include "image/location.hpp"
 #include "modules/usage/settings.hpp"
+#include "placement/settings.hpp"
+#include "schedule/lua_policy.hpp"
 #include "schedule/settings.hpp"
 #include "setup/edits.hpp"
+#include "setup/lines.hpp"
 
 namespace cairn::setup {
 namespace {
@@ -51,9 +55,16 @@ class Doctor {
         const ProcessResult result = ask({"scontrol", "--version"});
         const auto words = split_words(result.output);
         if (!result.succeeded() || words.size() != 2) {
-            site_.slurm.empty() ? well("there is no Slurm on this machine")
-                                : fault("scontrol does not run: " + complaint(result),
-                                        "install Slurm's commands, or mend slurm.conf");
+            if (site_.slurm.empty()) {
+                well("no Slurm is set up on this machine");
+            } else if (read_file(site_.slurm_conf).starts_with("\xEF\xBB\xBF")) {
+                fault("slurm.conf begins with a byte order mark, which Slurm cannot read",
+                      "save it without one");
+            } else {
+                fault("scontrol does not run: " + complaint(result),
+                      result.code == 127 ? "install Slurm's commands" : "mend slurm.conf");
+            }
+            is_slurm_broken_ = !site_.slurm.empty();
             return;
         }
         const std::string installed{split(words[1], '-').front()};
@@ -89,6 +100,14 @@ class Doctor {
                 require_own(*line, line->value(), installation().libexec);
             }
         }
+        if (const std::string folders = site_.value("PluginDir");
+            !folders.empty() && std::ranges::none_of(split(folders, ':'), [](std::string_view one) {
+                return exists(path_in(one, "select_linear.so"));
+            })) {
+            fault("PluginDir lacks the folder of Slurm's own plugins",
+                  fmt::format("add :{} to {}", installation().slurm_plugins,
+                              site_.setting("PluginDir")->place()));
+        }
         well("the files that the configuration names are there");
     }
 
@@ -109,7 +128,7 @@ class Doctor {
                     trusted_path(absolute_path_of(path), owners);
                 }
             } catch (const Error& error) {
-                if (told.insert(parent_folder(path)).second) {
+                if (told.insert(error.what()).second && told.size() <= 10) {
                     fault(error.what(), "root runs or obeys it, so: chown root, and chmod go-w");
                 }
             }
@@ -150,8 +169,7 @@ class Doctor {
             if (!site_.config_fault.empty()) {
                 throw Error{site_.config_fault};
             }
-            modules::site_settings(site_.config);
-            schedule::read_settings(site_.config);
+            read_sections();
         } catch (const Error& error) {
             fault(error.what(), "mend that line; `man cairn.conf` lists the keys");
             return;
@@ -168,7 +186,11 @@ class Doctor {
                       fmt::format("mend that, until `{}` succeeds", join(part.self_test, " ")));
             }
         }
-        order_of_lines();
+        for (const auto& faults : {plugstack_faults(site_), pam_faults(site_)}) {
+            for (const LineFault& one : faults) {
+                fault(one.message, one.remedy);
+            }
+        }
         well(names.empty() ? "no part is switched on; `cairn setup` tells how"
                            : "switched on: " + join(names, ", "));
     }
@@ -177,6 +199,10 @@ class Doctor {
         begin("plugins");
         if (site_.slurm.empty()) {
             well("there is no slurm.conf");
+            return;
+        }
+        if (is_slurm_broken_) {
+            fault("Slurm cannot be asked", "mend the fault in versions first", Level::warning);
             return;
         }
         const ProcessResult config = ask({"scontrol", "show", "config"});
@@ -209,7 +235,7 @@ class Doctor {
                 fault(
                     fmt::format("sbatch has no --{}: {}", name,
                                 help.errors.empty() ? "the plugin is not loaded" : complaint(help)),
-                    fmt::format("mend {}:{}", line->where.file, line->where.line));
+                    fmt::format("mend {}, or the line that this names", line->place()));
             }
         }
         well("slurmctld and sbatch have loaded what the files name");
@@ -236,7 +262,7 @@ class Doctor {
 
     /// A line that names a file in a folder called cairn must name this installation's.
     void require_own(const SlurmLine& line, const std::string& path, const std::string& folder) {
-        const std::string place = fmt::format("{}:{}", line.where.file, line.where.line);
+        const std::string place = line.place();
         const std::string own = path_in(folder, last_part(path));
         if (last_part(parent_folder(path)) != "cairn") {
             return;
@@ -281,32 +307,25 @@ class Doctor {
         }
     }
 
-    void order_of_lines() {
-        const SlurmLine* const chos = site_.spank("spank_chos.so");
-        if (const SlurmLine* const loader = site_.spank("spank_modules.so");
-            chos != nullptr && loader != nullptr && loader < chos) {
-            fault("modules would be loaded outside a job's OS environment",
-                  fmt::format("move {}:{} below spank_chos.so", loader->where.file,
-                              loader->where.line));
-        }
-        const SlurmLine* ours = nullptr;
-        const auto lines = site_.pam("sshd");
-        for (const SlurmLine& line : lines) {
-            if (ours != nullptr &&
-                (line.key().ends_with("session") ||
-                 (line.key() == "@include" && line.value().ends_with("session")))) {
-                fault("PAM modules after pam_chos would run inside the image",
-                      fmt::format("move {}:{} below the last session line", ours->where.file,
-                                  ours->where.line));
-                return;
+    /// Those that no part's self-test reads.
+    void read_sections() const {
+        modules::site_settings(site_.config);
+        placement::read_settings(site_.config);
+        image::configured_store(site_.config);
+        if (const std::string policy = schedule::read_settings(site_.config).policy;
+            !policy.empty() && is_used("sched")) {
+            schedule::LuaPolicy trial{policy, [](const std::string&) {}};
+            trial.reload_if_changed();
+            if (!trial.fault().empty()) {
+                throw Error{trial.fault()};
             }
-            ours = line.text.find("pam_chos.so") != std::string::npos ? &line : ours;
         }
     }
 
     const Site& site_;
     std::vector<Part> used_;
     std::string area_;
+    bool is_slurm_broken_ = false;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "common/file.hpp"
 #include "common/installation.hpp"
 #include "common/paths.hpp"
 #include "common/text.hpp"
@@ -35,39 +36,103 @@ std::string new_value(const Need& need, const std::string& now) {
     if (need.kind == Kind::items) {
         return with_items(now, need.values);
     }
-    // A site that shares nodes must go on sharing them.
-    return need.values.back() == "select/cairn_cons_tres" && now.starts_with("select/cons_")
-               ? need.values.back()
-               : need.values.front();
+    if (need.kind == Kind::whole_nodes) {
+        Words kept;
+        for (const std::string_view item : split(now, ',')) {
+            if (!shares_nodes(item) || to_lower(item).ends_with("_memory")) {
+                kept.emplace_back(shares_nodes(item) ? "CR_Memory" : item);
+            }
+        }
+        return join(kept, ",");
+    }
+    // A site that shares nodes must go on sharing them. Newer versions do by default.
+    const bool shares =
+        now.empty() ? installation().slurm_version >= "23.11" : now.starts_with("select/cons_");
+    return need.values.back() == "select/cairn_cons_tres" && shares ? need.values.back()
+                                                                    : need.values.front();
+}
+
+Edit line_edit(const Site& site, const std::string& key, const std::string& value) {
+    const SlurmLine* const line = site.setting(key);
+    return {line == nullptr ? site.slurm_conf : line->where.file,
+            line == nullptr ? 0 : line->where.line,
+            fmt::format("{}{}={}", value.empty() ? "#" : "", key, value)};
 }
 
 Edit slurm_edit(const Site& site, const Need& need, const std::string& now) {
-    const SlurmLine* const line = site.setting(need.key);
-    Edit edit{line == nullptr ? site.slurm_conf : line->where.file,
-              line == nullptr ? 0 : line->where.line,
-              fmt::format("{}={}", need.key, new_value(need, now))};
-    if (need.kind == Kind::program && line != nullptr && last_part(now) != "nhc" &&
-        last_part(now) != last_part(need.values.front())) {
-        edit = {now, 0, need.values.front() + " || exit", "in your own " + need.key};
+    return line_edit(site, need.key, new_value(need, now));
+}
+
+/// So it seems for one that cannot be read here.
+bool is_shell_script(const std::string& path) {
+    try {
+        const std::string text = read_file(path, std::size_t{1} << 30);
+        const std::string first = text.substr(0, text.find('\n'));
+        return text.find('\0') == std::string::npos &&
+               (!first.starts_with("#!") || first.find("sh") != std::string::npos);
+    } catch (const Error&) {
+        return true;
     }
-    return edit;
+}
+
+/// The site's own program goes on running, unless it is NHC and Cairn is to do its work.
+std::vector<Edit> program_edits(const Site& site, const Need& need, bool has_checks) {
+    const std::string now = site.value(need.key);
+    const std::string& own = need.values.front();
+    const bool is_nhc = last_part(now) == "nhc";
+    if (now.empty() || (is_nhc && has_checks) ||
+        (last_part(now) == last_part(own) && last_part(parent_folder(now)) == "cairn")) {
+        return {line_edit(site, need.key, own)};
+    }
+    constexpr const char* remark = "a new script, with the mode 755";
+    if (const auto star = now.rfind('*'); star != std::string::npos) {
+        return {{std::string{now}.replace(star, 1, "cairn"), 0, "#!/bin/sh\nexec " + own, remark}};
+    }
+    if (!is_nhc && is_shell_script(now)) {
+        return {{now, 0, own + " || exit", "in your own " + need.key}};
+    }
+    const std::string both = path_in(parent_folder(site.slurm_conf), to_lower(need.key) + ".sh");
+    return {{both, 0, fmt::format("#!/bin/sh\n{}\nfirst=$?\n{} && exit $first", own, now), remark},
+            line_edit(site, need.key, both)};
+}
+
+/// The plugins take nothing from the environment.
+std::string conf_option(const Site& site) {
+    const bool is_usual = site.cairn_conf == installation().slurm_config + "/cairn.conf";
+    return is_usual ? "" : " conf=" + site.cairn_conf;
 }
 
 Edit spank_edit(const Site& site, const Need& need) {
-    // These plugins take nothing from the environment.
-    const bool is_usual = site.cairn_conf == installation().slurm_config + "/cairn.conf";
     const bool must_lead =
         last_part(need.key) == "spank_chos.so" && site.spank("spank_modules.so") != nullptr;
-    return {site.plugstack_conf, 0,
-            fmt::format("required {}{}", need.key, is_usual ? "" : " conf=" + site.cairn_conf),
+    return {site.plugstack_conf, 0, fmt::format("required {}{}", need.key, conf_option(site)),
             must_lead ? "above spank_modules.so" : ""};
+}
+
+std::vector<SlurmLine> lines_with_files_of(const Site& site, const Part& part) {
+    std::vector<SlurmLine> lines = site.slurm;
+    lines.insert(lines.end(), site.plugstack.begin(), site.plugstack.end());
+    for (const std::string& service : list_folder(site.pam_folder)) {
+        std::ranges::copy(site.pam(service), std::back_inserter(lines));
+    }
+    std::erase_if(lines, [&](const SlurmLine& line) {
+        auto words = split_words(line.text);
+        const std::string value = line.value();
+        words.push_back(value);
+        // Slurm finds a plugin without a folder through PluginDir.
+        return std::ranges::none_of(part.files, [&](const std::string& file) {
+            return std::ranges::count(words, file) > 0 ||
+                   (file.ends_with(".so") && value == last_part(file));
+        });
+    });
+    return lines;
 }
 
 }  // namespace
 
 std::string Edit::instruction() const {
-    std::string shown = text;
-    std::ranges::replace(shown, '\n', ' ');
+    const auto lines = split(text, '\n');
+    const std::string shown = join({lines.begin(), lines.end()}, "` and below it `");
     return line == 0
                ? fmt::format("add `{}` to {}{}", shown, file, remark.empty() ? "" : ", " + remark)
                : fmt::format("change {}:{} to `{}`", file, line, shown);
@@ -77,6 +142,8 @@ std::vector<Edit> edits_for(const Site& site, const std::vector<Need>& needs) {
     std::vector<Edit> edits;
     // By the key, so that two parts which need one line get one.
     std::map<std::string, std::size_t> places;
+    const bool has_checks =
+        site.config.has_section("check") || std::ranges::count(needs, "check", &Need::key) > 0;
     for (const Need& need : needs) {
         if (site.meets(need)) {
             continue;
@@ -87,13 +154,15 @@ std::vector<Edit> edits_for(const Site& site, const std::vector<Need>& needs) {
                 Edit& earlier = edits[place->second];
                 earlier = slurm_edit(site, need, earlier.text.substr(need.key.size() + 1));
             }
+        } else if (need.kind == Kind::program) {
+            std::ranges::copy(program_edits(site, need, has_checks), std::back_inserter(edits));
         } else if (need.kind == Kind::spank) {
             edits.push_back(spank_edit(site, need));
         } else if (need.kind == Kind::pam) {
-            edits.push_back(
-                {path_in(site.pam_folder, need.key), 0,
-                 fmt::format("session required {} on_failure=host", need.values.front()),
-                 "as the last session line"});
+            edits.push_back({path_in(site.pam_folder, need.key), 0,
+                             fmt::format("session required {} on_failure=host{}",
+                                         need.values.front(), conf_option(site)),
+                             "as the last session line"});
         } else if (need.kind == Kind::section) {
             edits.push_back(
                 {site.cairn_conf, 0,
@@ -111,33 +180,34 @@ std::vector<Edit> lines_in_the_way(const Site& site, const std::vector<Part>& pa
         found[{line.where.file, line.where.line}] = {line.where.file, line.where.line, line.text,
                                                      remark};
     };
-    const auto add_pam = [&](const std::string& module) {
-        for (const std::string& service : list_folder(site.pam_folder)) {
-            for (const SlurmLine& line : site.pam(service)) {
-                if (line.text.find(module) != std::string::npos) {
-                    add(line);
-                }
-            }
-        }
-    };
+    const bool folder_stays =
+        std::ranges::any_of(all_parts(),
+                            [&](const Part& other) {
+                                return std::ranges::count(parts, other.name, &Part::name) == 0 &&
+                                       site.uses(other) &&
+                                       std::ranges::count(other.needs, Kind::plugin_folder,
+                                                          &Need::kind) > 0;
+                            }) ||
+        std::ranges::any_of(site.plugstack, [&](const SlurmLine& line) {
+            return !all && line.value().find('/') == std::string::npos &&
+                   exists(path_in(installation().plugins, line.value()));
+        });
     for (const Part& part : parts) {
+        for (const SlurmLine& line : lines_with_files_of(site, part)) {
+            add(line);
+        }
         for (const Need& need : part.needs) {
-            const SlurmLine* const line =
-                need.kind == Kind::spank ? site.spank(need.key) : site.setting(need.key);
-            if (need.kind == Kind::pam) {
-                add_pam(need.values.front());
-            } else if (line == nullptr || !site.meets(need)) {
+            const SlurmLine* const line = site.setting(need.key);
+            if (line == nullptr || !site.meets(need)) {
                 continue;
-            } else if (need.kind == Kind::spank ? line->value() == need.key
-                       : need.kind == Kind::program
-                           ? all
-                           : need.kind == Kind::plugin_folder || need.role == Need::Role::mark ||
-                                 line->value() == "topology/cairn") {
-                const bool is_shared = need.kind == Kind::plugin_folder || need.kind == Kind::items;
-                add(*line, is_shared ? "only Cairn's part of it"
-                           : need.kind == Kind::program && line->value() != need.values.front()
-                               ? "only the call in that script"
-                               : "");
+            }
+            if (need.kind == Kind::program && all) {
+                add(*line,
+                    line->value() == need.values.front() ? "" : "only the call in that script");
+            } else if (need.kind == Kind::plugin_folder
+                           ? !folder_stays
+                           : need.role == Need::Role::mark || line->value() == "topology/cairn") {
+                add(*line, need.kind == Kind::value ? "" : "only Cairn's part of it");
             } else if (need.kind == Kind::items && need.role == Need::Role::required &&
                        site.uses(part)) {
                 add(*line, "only " + join(need.values, ",") + ", or no job would start soon");

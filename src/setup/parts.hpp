@@ -18,6 +18,8 @@ struct Need {
         items,
         /// KEY names the program, or a script of the site's that calls it.
         program,
+        /// KEY has none of the items by which jobs share a node.
+        whole_nodes,
         /// PluginDir has Cairn's folder.
         plugin_folder,
         /// A line of plugstack.conf. KEY is the plugin's file.

@@ -6,6 +6,7 @@
 #include "common/file.hpp"
 #include "common/installation.hpp"
 #include "common/paths.hpp"
+#include "common/surroundings.hpp"
 #include "common/text.hpp"
 
 namespace cairn::setup {
@@ -30,9 +31,20 @@ bool script_calls(const std::string& script, const std::string& program) {
     }
 }
 
+bool shares_nodes(std::string_view parameter) {
+    const std::string name = to_lower(parameter);
+    const std::string unit = name.substr(0, name.find("_memory"));
+    return unit == "cr_cpu" || unit == "cr_core" || unit == "cr_socket";
+}
+
 Site Site::read(const std::string& pam_folder) {
+    for (const std::string& named : {environment_value("SLURM_CONF"), pam_folder}) {
+        if (!named.empty() && !exists(named)) {
+            throw UsageError{"there is no " + named};
+        }
+    }
     Site site{.slurm_conf = slurm_conf_path(),
-              .pam_folder = pam_folder,
+              .pam_folder = pam_folder.empty() ? "/etc/pam.d" : pam_folder,
               .cairn_conf = Config::default_path()};
     // That is where slurmd keeps what it fetched from the controller.
     if (constexpr const char* fetched = "/run/slurm/conf/slurm.conf";
@@ -87,7 +99,11 @@ bool Site::meets(const Need& need) const {
                 need.values, [&](const std::string& item) { return lists(now, ',', item); });
         case Need::Kind::program:
             return now == need.values.front() ||
-                   (!now.empty() && script_calls(now, need.values.front()));
+                   std::ranges::any_of(paths_matching(now), [&](const std::string& script) {
+                       return script_calls(script, need.values.front());
+                   });
+        case Need::Kind::whole_nodes:
+            return std::ranges::none_of(split(now, ','), shares_nodes);
         case Need::Kind::plugin_folder:
             return lists(now, ':', installation().plugins);
         case Need::Kind::spank:

@@ -23,6 +23,7 @@ struct Site {
     Config config;
     std::string config_fault;
 
+    /// Without a folder, PAM's usual one.
     static Site read(const std::string& pam_folder);
 
     /// The line that counts, or null.
@@ -35,6 +36,9 @@ struct Site {
     [[nodiscard]] bool meets(const Need& need) const;
     [[nodiscard]] bool uses(const Part& part) const;
 };
+
+/// For an item of SelectTypeParameters.
+bool shares_nodes(std::string_view parameter);
 
 /// Whether the site's script names the program outside a comment.
 bool script_calls(const std::string& script, const std::string& program);

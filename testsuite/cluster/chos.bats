@@ -52,6 +52,13 @@ END
     equal "$output" "from another age"
 }
 
+@test "tasks are inside and in their folder when Slurm runs SPANK in the job's container" {
+    slurm_is_new || skip "this Slurm has no contain_spank"
+    start_cluster --nodes 1 --chos "sl5=$sl5" --slurm-conf SlurmdParameters=config_overrides,contain_spank
+    run -0 srun -n2 --chos=sl5 sh -c 'test ! -e /etc/debian_version && pwd -P'
+    equal "$output" "$(repeated 2 "$PWD")"
+}
+
 @test "--export=NONE keeps the batch script and its tasks inside" {
     start_cluster --nodes 2 --chos "sl5=$sl5"
     batch COMPLETED -N2 -o job.out --export=NONE --chos=sl5 \

@@ -205,3 +205,19 @@ queue_has_emptied() {
     equal "$(squeue --noheader --states=all --format=%T | uniq -c | xargs)" "30 COMPLETED"
     await_no_reservations
 }
+
+@test "slurmctld follows ALPS again after a reconfiguration that failed" {
+    slurm_is_new || skip "this Slurm does not survive one"
+    start_cray --nodes 2
+    cairn sandbox stop slurmctld
+    inside slurmctld # Only as a daemon does it outlive a successor that fails.
+    start_job
+    cp "$CAIRN_SANDBOX/slurm.conf" good.conf
+    echo SchedulerType=sched/absent >>"$CAIRN_SANDBOX/slurm.conf"
+    run ! scontrol reconfigure
+    cp good.conf "$CAIRN_SANDBOX/slurm.conf"
+    apctl node 2 down
+    eventually prints drained node_state nid00002
+    finish_job "$job"
+    await_no_reservations
+}

@@ -56,6 +56,35 @@ restart() {
     run -2 cairn setup cray placement
 }
 
+@test "setup takes nothing from the site that it does not replace" {
+    mkdir prolog.d
+    export SLURM_CONF=$PWD/slurm.conf
+    run -2 cairn setup sched
+    has "there is no $PWD/slurm.conf"
+    printf '#!/usr/bin/python3\n' >epilog.py
+    printf '%s\n' ClusterName=Bar 'Include %c.inc' HealthCheckProgram=/usr/sbin/nhc "Prolog=$PWD/prolog.d/*" \
+        "Epilog=$PWD/epilog.py" SelectType=select/cons_tres >slurm.conf
+    printf '%s\n' SchedulerParameters=bf_continue SelectTypeParameters=CR_Core_Memory,CR_LLN >bar.inc
+    run -0 cairn setup sched cray
+    has SchedulerParameters=bf_continue,sched_interval=-1,defer
+    has SelectTypeParameters=CR_Memory,CR_LLN
+    cairn setup sync --json | apply
+    grep -x "/usr/sbin/nhc && exit .first" healthcheckprogram.sh
+    grep -F "$PWD/epilog.py" epilog.sh
+    grep -x "exec $libexec/prolog" prolog.d/cairn
+    run -0 cairn setup sync
+    has "The files have all lines"
+
+    printf '%s\n' "PluginDir=$lib:/slurm" JobSubmitPlugins=cairn SchedulerType=sched/cairn \
+        "HealthCheckProgram=$CAIRN_PREFIX/bin/nhc" >slurm.conf
+    echo "required spank_modules.so" >plugstack.conf
+    run -1 cairn setup --remove sched
+    lacks PluginDir
+    run -1 cairn setup --remove modules check
+    has plugstack.conf:1
+    has bin/nhc
+}
+
 @test "the lines of setup make a plain Slurm run those parts, and doctor follows" {
     start_cluster --nodes 1 --slurm-conf JobSubmitPlugins= --slurm-conf PluginDir=
     : >"$CAIRN_SANDBOX/plugstack.conf"
@@ -88,8 +117,8 @@ restart() {
         output=$(jq -r --arg area "$1" '.findings[] | select(.area == $area and .level == "fault") | .message, .remedy' <<<"$output")
         has "$2" && has "$3" && cp -p saved/* . && rm -f bin/* pam/*
     }
-    install /dev/stdin bin/scontrol <<<$'#!/bin/sh\necho slurm 22.05.99'
-    finds versions "Slurm is 22.05.99, but Cairn was built for 22.05." "build Cairn against"
+    install /dev/stdin bin/scontrol <<<$'#!/bin/sh\necho slurm 21.08.9'
+    finds versions "Slurm is 21.08.9, but Cairn was built for 2" "build Cairn against"
     echo "required /opt/old/cairn/spank_check.so" >>plugstack.conf
     finds paths "plugstack.conf:2 names /opt/old/cairn/spank_check.so, which is missing" "write $lib/spank_check.so"
     chmod 666 cairn.conf
@@ -104,6 +133,20 @@ restart() {
     finds configuration "chos needs [chos]" "below spank_chos.so"
     printf 'session required %s\n@include common-session\n' "$lib/pam_chos.so" >pam/sshd
     finds configuration "after pam_chos" "move pam/sshd:1"
+    echo "auth required pam_chos.so on_failure=hots" >pam/login
+    finds configuration "PAM will not find" 'unknown option "on_failure=hots"'
+    printf 'session required %s\r\n' "$lib/pam_chos.so" >pam/common-session
+    finds configuration "serves su, sudo and cron too" "carriage return"
+    echo "requierd $lib/spank_check.so" >>plugstack.conf
+    finds configuration "Slurm passes over" "end that line with conf=$PWD/cairn.conf"
+    echo 'function rank(' >policy.lua
+    printf '[sched]\npolicy = %s\n' "$PWD/policy.lua" >>cairn.conf
+    echo SchedulerType=sched/cairn >>slurm.conf
+    finds configuration policy.lua:2 "mend that line"
+    printf '[placement]\nmesh = q\n' >>cairn.conf
+    finds configuration 'mesh: "q"' "mend that line"
+    echo "PluginDir=$lib" >>slurm.conf
+    finds paths "lacks the folder of Slurm's own" "add :/"
     echo junk >spank_modules.so
     echo "optional $PWD/spank_modules.so" >plugstack.conf
     finds plugins "sbatch has no --modules" plugstack.conf:1

@@ -100,3 +100,11 @@ refused() {
     echo sl6:/ >>"$CAIRN_SANDBOX/chos"
     eventually inside env SLURM_CONF="$PWD/slurm.conf" sbatch --chos=sl6 --wrap true
 }
+
+@test "a list of partitions that is far too long costs slurmctld nothing" {
+    start_cluster --nodes 2
+    run -1 sbatch --ntasks-per-node=99 --partition=all,all --wrap true
+    has "no node for this job"
+    run -1 sbatch --ntasks-per-node=99 --partition="$(yes all | head -n 30000 | paste -sd,)" --wrap true
+    lacks "no node for this job"
+}

@@ -50,6 +50,9 @@ on_node() { timeout 60 cairn sandbox exec --node "$1" -- "${@:2}" 3>&-; }
 as_nobody() { inside "${become_nobody[@]}" "$@"; }
 become_nobody=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
 
+# Slurm 24.11 and not 22.05. It reconfigures by executing slurmctld anew, for one.
+slurm_is_new() { [[ $(PATH=$PATH:/usr/sbin slurmctld -V | cut -d' ' -f2) > 24 ]]; }
+
 need_other_user() {
     need_root
     "${become_nobody[@]}" test -x "$CAIRN_PREFIX/bin/cairn" || skip "other users cannot reach $CAIRN_PREFIX"

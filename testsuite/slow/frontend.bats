@@ -29,14 +29,15 @@ setup() {
     start_cluster --inventory "$CAIRN_TEST_DATA/basil/rosa-1.0.xml.gz" --protocol 1.0 --front-ends 2 \
         --slurm-conf "PluginDir=$CAIRN_PREFIX/lib/cairn:$slurm/lib/slurm" --slurm-conf SlurmdTimeout=10 \
         --cairn-conf alps.inventory_interval=2s
+    apctl node 1115 up # It was down at the time of the capture.
+    eventually prints 1844 count_nodes idle
 }
 
-count_nodes() { sinfo --noheader --Node --states="$1" | wc -l; }
+count_nodes() { sinfo --noheader --Node --format=%T | grep -cxE "$1"; }
 front_end_of() { job_field "$1" BatchHost; }
 
 @test "two front ends serve all of Rosa's 1,844 nodes, and one job runs on them all" {
     equal "$(inside pgrep -cx slurmd)" 2
-    eventually prints 1844 count_nodes idle
     sbatch --wait -o out -N1844 --wrap 'hostname; sleep 1; apstat -r --json'
     [[ $(head -n 1 out) == front[12] ]]
     equal "$(sed 1d out | jq -c '.reservations[] | [.confirmed, (.nids | length)]')" '[true,1844]'
@@ -81,7 +82,7 @@ front_end_of() { job_field "$1" BatchHost; }
     # A front end's registration speaks for all nodes, but not for this one.
     cairn sandbox stop front1 && cairn sandbox start front1
     sbatch --wait -o out -N1843 --wrap true
-    equal "$(count_nodes idle,alloc,comp)" 1843
+    equal "$(count_nodes 'idle|allocated|completing')" 1843
     apctl node "$((10#${node#nid}))" up
     eventually prints 1844 count_nodes idle
 }

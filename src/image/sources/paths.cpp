@@ -56,7 +56,8 @@ std::string follow_links(std::string_view path, const LinkReader& target_of) {
         check_limits(reached.append("/").append(part), path);
         if (const auto target = target_of(reached)) {
             if (!walk.follow(*target)) {
-                throw Error{quote(path) + " leads through a loop of symbolic links"};
+                throw Error{quote(path) +
+                            " leads through a loop of symbolic links, or more than 40"};
             }
             reached.resize(target->starts_with('/') ? 0 : parent);
         }

@@ -2,6 +2,8 @@
 // cairn_alps.so: joins slurmctld to the ALPS agent.
 //
 // Lock order: slurmctld's locks, then the agent's. The former guard all but the atomic members.
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
 #include <map>
@@ -103,9 +105,28 @@ class Controller final : public AlpsHooks, cray::BatchSystem {
         }
     }
 
+    /// Slurm 24.11 shuts down for a reconfiguration. If its successor cannot start, it goes on, and
+    /// tells no plugin. Requests for the nodes' states come here too, but they hold no lock on the
+    /// jobs, and are not served by the first thread.
+    void serving() noexcept override {
+        if (!CAIRN_SLURM_24 || ::gettid() != ::getpid() || !agent_ || has_agent() ||
+            is_shutting_down()) {
+            return;
+        }
+        guarded(plugin, [&] {
+            for (const auto& [id, ticket] : waiting_) {
+                if (job_record_t* const job = find_job_record(id)) {
+                    undo_delay(*job);
+                }
+            }
+            mask_revision_ = 0;
+            adopt(settings_);
+            synchronized();
+        });
+    }
+
     int hide_blocked_nodes(bitstr_t* candidates) noexcept override {
         return guarded(plugin, [&] {
-            revive();
             agent_->inspect([&](const cray::Ledger& ledger) {
                 if (std::exchange(mask_revision_, ledger.revision()) != ledger.revision()) {
                     rebuild_mask(ledger);
@@ -146,7 +167,6 @@ class Controller final : public AlpsHooks, cray::BatchSystem {
 
     int job_ended(job_record_t& job) noexcept override {
         return guarded(plugin, [&] {
-            revive();
             taken_as_launched_.erase(job.job_id);
             if (waiting_.erase(job.job_id) > 0) {
                 undo_delay(job);
@@ -173,21 +193,6 @@ class Controller final : public AlpsHooks, cray::BatchSystem {
         const seconds health{slurm_conf.health_check_interval};
         agent_->configure(settings_.client, settings_.inventory_interval.value_or(
                                                 health.count() > 0 ? health : seconds{60}));
-    }
-
-    /// Slurm 24.11 shuts down for a reconfiguration. If its successor cannot start, it goes on, and
-    /// tells no plugin.
-    void revive() {
-        if (agent_ && agent_->stopped() && !is_shutting_down()) {
-            for (const auto& [id, ticket] : waiting_) {
-                if (job_record_t* const job = find_job_record(id)) {
-                    undo_delay(*job);
-                }
-            }
-            mask_revision_ = 0;
-            adopt(settings_);
-            synchronized();
-        }
     }
 
     void recover(job_record_t& job) {
@@ -326,6 +331,8 @@ class Controller final : public AlpsHooks, cray::BatchSystem {
             schedule(false);
         }
     }
+
+    [[nodiscard]] bool is_ending() const override { return is_shutting_down(); }
 
     void warn(const std::string& message) override { error("%s: %s", plugin, message.c_str()); }
 

@@ -16,6 +16,8 @@ class AlpsHooks {
     /// Jobs and nodes are in step again after that.
     virtual int synchronized() noexcept = 0;
     virtual void shutting_down() noexcept = 0;
+    /// slurmctld holds its write locks, and may have taken up its work again after a shutdown.
+    virtual void serving() noexcept = 0;
     /// Clears the bits of nodes that ALPS would not give out now.
     virtual int hide_blocked_nodes(bitstr_t* candidates) noexcept = 0;
     virtual int job_began(job_record_t& job) noexcept = 0;

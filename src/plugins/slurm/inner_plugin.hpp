@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // One of Slurm's own plugins, opened by one of Cairn's that adds to it. It needs no C++ runtime.
 #pragma once
-#include "plugins/slurm/slurm.hpp"
+#include "plugins/slurm/placement_hooks.hpp"
 
 // libslurm exports these under no other names.
 extern "C" bool slurm_running_in_slurmctld();
+extern "C" void* slurm_plugin_load_and_link(const char* type, int count, const char** names,
+                                            void** pointers);
+extern "C" void slurm_plugin_unload(void* handle);
 extern "C" void slurm_info(const char* format, ...) __attribute__((format(printf, 1, 2)));
 
 /// For lists of HOOK(type, name, (parameters), (arguments)).
@@ -21,20 +24,24 @@ class InnerPlugin : public Hooks {
     template <std::size_t count>
     bool open(const char* type, const char* (&&symbols)[count]) {  // NOLINT(*-avoid-c-arrays)
         static_assert(sizeof symbols == sizeof(Hooks));
-        context_ = plugin_context_create("inner", type,
-                                         reinterpret_cast<void**>(static_cast<Hooks*>(this)),
-                                         symbols, sizeof symbols);
-        return context_ != nullptr;
+        handle_ = slurm_plugin_load_and_link(type, count, symbols,
+                                             reinterpret_cast<void**>(static_cast<Hooks*>(this)));
+        if (handle_ == nullptr) {
+            slurm_error("cairn: cannot load %s; is Slurm's own folder in PluginDir?", type);
+        }
+        return handle_ != nullptr;
     }
 
     int close() {
-        const int status = context_ == nullptr ? SLURM_SUCCESS : plugin_context_destroy(context_);
-        context_ = nullptr;
-        return status;
+        if (handle_ != nullptr) {
+            slurm_plugin_unload(handle_);
+            handle_ = nullptr;
+        }
+        return SLURM_SUCCESS;
     }
 
   private:
-    plugin_context_t* context_ = nullptr;
+    void* handle_ = nullptr;
 };
 
 }  // namespace cairn::slurm

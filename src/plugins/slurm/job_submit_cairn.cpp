@@ -22,24 +22,30 @@ admission::ChosNames* chos_names = nullptr;
 admission::Machine machine_for(const char* partitions) {
     admission::Machine machine{.cray = slurm::on_a_cray(),
                                .counts_memory = (slurm_conf.select_type_param & CR_MEMORY) != 0};
+    // Slurm refuses a longer list too, but only after it has asked its plugins.
+    constexpr std::size_t longest_list = 1024;
     const std::string_view names = text_of(partitions);
-    for (const std::string_view name : split(names, ',')) {
-        // A job in a reservation goes to the reservation's partition, so any node may be its.
-        const part_record_t* const partition =
-            names.empty() ? nullptr : find_part_record(std::string{name}.data());
-        if (!names.empty() && (partition == nullptr || partition->node_bitmap == nullptr)) {
-            machine.kinds.clear();
-            break;
-        }
-        slurm::for_each_in<config_record_t>(config_list, [&](const config_record_t& kind) {
-            if (kind.node_bitmap != nullptr &&
-                (partition == nullptr ||
-                 bit_overlap_any(kind.node_bitmap, partition->node_bitmap) != 0)) {
-                machine.kinds.push_back({kind.cpus, kind.real_memory,
-                                         admission::gres_count(text_of(kind.gres), "gpu")});
-            }
-        });
+    if (names.size() > longest_list) {
+        return machine;
     }
+    // A job in a reservation goes to the reservation's partition, so any node may be its.
+    slurm::Bitmap nodes;
+    for (const std::string_view name :
+         names.empty() ? std::vector<std::string_view>{} : split(names, ',')) {
+        const part_record_t* const partition = find_part_record(std::string{name}.data());
+        if (partition == nullptr || partition->node_bitmap == nullptr) {
+            return machine;
+        }
+        nodes ? bit_or(nodes.get(), partition->node_bitmap)
+              : nodes.reset(bit_copy(partition->node_bitmap));
+    }
+    slurm::for_each_in<config_record_t>(config_list, [&](const config_record_t& kind) {
+        if (kind.node_bitmap != nullptr &&
+            (!nodes || bit_overlap_any(kind.node_bitmap, nodes.get()) != 0)) {
+            machine.kinds.push_back(
+                {kind.cpus, kind.real_memory, admission::gres_count(text_of(kind.gres), "gpu")});
+        }
+    });
     return machine;
 }
 

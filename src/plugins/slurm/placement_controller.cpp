@@ -10,6 +10,7 @@
 #include "placement/survey.hpp"
 #include "plugins/slurm/handover.hpp"
 #include "plugins/slurm/placement_jobs.hpp"
+#include "plugins/slurm/versions.hpp"
 
 namespace cairn::slurm {
 namespace {
@@ -95,6 +96,13 @@ Placer make_placer(const Layout& layout, std::optional<Choice> choice) {
         if (choice == Choice::compact) {
             error("%s: choose = compact needs coordinates, [sdb] or topology/tree", placement_name);
         }
+    }
+    if (CAIRN_SLURM_24 && selects_whole_nodes()) {
+        for_each_switch([&](int level, bitstr_t* nodes) {
+            if (level == 0 && nodes != nullptr) {
+                placer.leaves.emplace_back(bit_copy(nodes));
+            }
+        });
     }
     info("%s: %zu of %zu nodes in the order %s; jobs are %s", placement_name, placer.indices.size(),
          layout.hosts.size(), to_string(layout.ordering).c_str(), how.c_str());

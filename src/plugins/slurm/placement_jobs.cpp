@@ -164,10 +164,8 @@ class Trial {
     uint64_t memory_;
 };
 
-}  // namespace
-
-int test_job(const InnerSelect& inner, bitstr_t* nodes, const JobTest& test, bool by_weight,
-             const Placer* placer) noexcept {
+int place_job(const InnerSelect& inner, bitstr_t* nodes, const JobTest& test, bool by_weight,
+              const Placer* placer) noexcept {
     const job_record_t& job = *test.job;
     if (job.details == nullptr) {
         return EINVAL;
@@ -202,6 +200,27 @@ int test_job(const InnerSelect& inner, bitstr_t* nodes, const JobTest& test, boo
     }
     debug("%s: JobId=%u keeps the nodes that Slurm chose", placement_name, job.job_id);
     return trial.draft(offered.get(), tiers, nodes);
+}
+
+/// As --switches=COUNT@TIME has it: on at most so many leaves, until the job has waited that long.
+bool has_few_enough_leaves(job_record_t& job, bitstr_t* nodes, const Placer& placer) {
+    const time_t now = time(nullptr);
+    job.wait4switch_start = job.wait4switch_start == 0 ? now : job.wait4switch_start;
+    const auto leaves = std::ranges::count_if(
+        placer.leaves, [&](const Bitmap& leaf) { return bit_overlap_any(leaf.get(), nodes) != 0; });
+    job.best_switch = leaves <= job.req_switch || now - job.wait4switch_start >= job.wait4switch;
+    return job.best_switch;
+}
+
+}  // namespace
+
+int test_job(const InnerSelect& inner, bitstr_t* nodes, const JobTest& test, bool by_weight,
+             const Placer* placer) noexcept {
+    const int status = place_job(inner, nodes, test, by_weight, placer);
+    const bool must_count = status == SLURM_SUCCESS && test.mode == SELECT_MODE_RUN_NOW &&
+                            test.job->req_switch > 0 && placer != nullptr &&
+                            !placer->leaves.empty();
+    return must_count && !has_few_enough_leaves(*test.job, nodes, *placer) ? EINVAL : status;
 }
 
 }  // namespace cairn::slurm

@@ -16,6 +16,8 @@ struct Placer {
     std::unique_ptr<placement::Chooser> chooser;
     /// For each of the chooser's places, the node's index in Slurm's table.
     std::vector<int> indices;
+    /// The nodes of each leaf switch, where the plugin inside does not heed --switches.
+    std::vector<Bitmap> leaves;
 };
 
 /// As select_p_job_test. `by_weight` offers `inner` the lightest nodes first, as slurmctld does for

@@ -113,7 +113,7 @@ std::size_t request_of(const job_record_t& job) {
     add_to_key(key, job.user_id, details.prefer, details.min_nodes, details.max_nodes,
                details.min_cpus, details.num_tasks, details.cpus_per_task, details.ntasks_per_node,
                details.contiguous, details.core_spec, details.overcommit, job.req_switch,
-               can_share(job), job.mem_per_tres, job.cpus_per_tres);
+               can_share(job), job.mem_per_tres, job.cpus_per_tres, extra_constraint(job));
     return std::hash<std::string>{}(key);
 }
 

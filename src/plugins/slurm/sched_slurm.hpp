@@ -81,6 +81,10 @@ inline list_t* qos_choices(const job_record_t& job) {
     return job.qos_list;
 }
 
+inline const char* extra_constraint(const job_record_t& job) {
+    return job.extra;
+}
+
 inline void take_qos(job_record_t& job, const job_queue_rec_t& record) {
     job.qos_ptr = record.qos_ptr;
 }
@@ -117,6 +121,10 @@ inline bool has_several_priorities(const job_record_t& job) {
 }
 
 inline list_t* qos_choices(const job_record_t& /*job*/) {
+    return nullptr;
+}
+
+inline const char* extra_constraint(const job_record_t& /*job*/) {
     return nullptr;
 }
 

@@ -77,14 +77,18 @@ bool may_start(job_record_t& job) {
     assoc_mgr_lock(&locks);
     const slurmdb_assoc_usage_t* const usage =
         job.assoc_ptr == nullptr ? nullptr : job.assoc_ptr->usage;
-    const bool lost_qos =
-        job.qos_id != 0 && job.assoc_ptr != nullptr &&
-        (accounting_enforce & ACCOUNTING_ENFORCE_QOS) != 0 && job.limit_set.qos == 0 &&
-        (job.qos_id >= g_qos_count || usage == nullptr || usage->valid_qos == nullptr ||
-         bit_test(usage->valid_qos, job.qos_id) == 0);
+    const uint32_t qos = job.qos_ptr != nullptr ? job.qos_ptr->id : job.qos_id;
+    const bool lost_qos = qos != 0 && job.assoc_ptr != nullptr &&
+                          (accounting_enforce & ACCOUNTING_ENFORCE_QOS) != 0 &&
+                          job.limit_set.qos == 0 &&
+                          (qos >= g_qos_count || usage == nullptr || usage->valid_qos == nullptr ||
+                           bit_test(usage->valid_qos, qos) == 0);
     assoc_mgr_unlock(&locks);
     if (lost_qos) {
-        job_fail_qos(&job, "sched/cairn", false);
+        // It may still have another of its choices.
+        if (qos_choices(job) == nullptr) {
+            job_fail_qos(&job, "sched/cairn", false);
+        }
         return false;
     }
     if (license_job_test(&job, time(nullptr), true) != SLURM_SUCCESS) {

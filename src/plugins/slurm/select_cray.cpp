@@ -63,6 +63,13 @@ int select_p_reconfigure() {
     return status == SLURM_SUCCESS && alps != nullptr ? alps->synchronized() : status;
 }
 
+int select_p_select_nodeinfo_set_all() {
+    if (alps != nullptr) {
+        alps->serving();
+    }
+    return inner.select_nodeinfo_set_all();
+}
+
 int select_p_job_begin(job_record_t* job) {
     int status = inner.job_begin(job);
     if (status == SLURM_SUCCESS) {

@@ -34,14 +34,12 @@
          (job_record_t* job, select_jobinfo_t* data, uint32_t count, bitstr_t** nodes), \
          (job, data, count, nodes)) \
     HOOK(int, step_start, (step_record_t* step), (step)) \
-    HOOK(int, step_finish, (step_record_t* step, bool killing), (step, killing)) \
     HOOK(int, select_nodeinfo_pack, \
          (select_nodeinfo_t* data, buf_t* buffer, uint16_t version), (data, buffer, version)) \
     HOOK(int, select_nodeinfo_unpack, \
          (select_nodeinfo_t** data, buf_t* buffer, uint16_t version), (data, buffer, version)) \
     HOOK(select_nodeinfo_t*, select_nodeinfo_alloc, (), ()) \
     HOOK(int, select_nodeinfo_free, (select_nodeinfo_t* data), (data)) \
-    HOOK(int, select_nodeinfo_set_all, (), ()) \
     HOOK(int, select_nodeinfo_set, (job_record_t* job), (job)) \
     HOOK(int, select_nodeinfo_get, \
          (select_nodeinfo_t* data, select_nodedata_type type, node_states state, void* value), \
@@ -62,6 +60,7 @@
 #define JOB_HOOKS(HOOK) \
     HOOK(int, state_save, (char* folder), (folder)) \
     HOOK(int, reconfigure, (), ()) \
+    HOOK(int, select_nodeinfo_set_all, (), ()) \
     HOOK(int, job_begin, (job_record_t* job), (job)) \
     HOOK(int, job_resized, (job_record_t* job, node_record_t* node), (job, node)) \
     HOOK(int, job_fini, (job_record_t* job), (job)) \
@@ -70,6 +69,7 @@
 
 #define OTHER_HOOKS(HOOK) \
     HOOK(int, job_init, (list_t* jobs), ()) \
+    HOOK(int, step_finish, (step_record_t* step, bool killing), ()) \
     HOOK(int, get_info_from_plugin, (select_plugindata_info, job_record_t*, void*), ())
 // clang-format on
 
@@ -123,6 +123,17 @@ int select_p_get_info_from_plugin(select_plugindata_info type, job_record_t* job
     }
 #endif
     return cairn::slurm::inner.get_info_from_plugin(type, job, value);
+}
+
+int select_p_step_finish(step_record_t* step, bool killing) {
+    // On a front end, a batch step has no nodes and no bitmap of them. slurmctld reads that next,
+    // and crashes, if it ends the step itself: when the front end is down, for one.
+    const job_resources_t* const resources = step->job_ptr->job_resrcs;
+    if (step->step_node_bitmap == nullptr && step->step_id.step_id == SLURM_BATCH_SCRIPT &&
+        resources != nullptr && resources->node_bitmap != nullptr) {
+        step->step_node_bitmap = bit_alloc(bit_size(resources->node_bitmap));
+    }
+    return cairn::slurm::inner.step_finish(step, killing);
 }
 
 int select_p_job_test(job_record_t* job, bitstr_t* nodes, uint32_t min_nodes, uint32_t max_nodes,

@@ -19,6 +19,8 @@ using namespace cairn;
 struct State {
     /// Where slurmstepd went on the host.
     std::string working_folder;
+    pid_t slurmstepd = 0;
+    bool is_contained = false;
     /// Built once for all of the step's tasks, while slurmstepd gets ready.
     std::optional<chos::Root> root;
     /// Nothing if CHOS is off.
@@ -108,7 +110,7 @@ chos::Choice choose(spank_t spank, const chos::Site& site, chos::Wishes wishes,
 void return_to_working_folder(spank_t spank, const std::string& environment) {
     // Slurm has tried the job's folder on the host and again inside, and gone to /tmp where it was
     // absent. That stands if only the environment has the folder, or if the client meant its path.
-    if ((state.working_folder == "/tmp" && chos::working_folder() != "/") ||
+    if (state.is_contained || (state.working_folder == "/tmp" && chos::working_folder() != "/") ||
         job_variable(spank, spank::caller_inside_variable) == environment) {
         return;
     }
@@ -155,6 +157,7 @@ void try_for_all_tasks(const auto& body) noexcept {
 }  // namespace
 
 void cairn::spank::start_building_root(spank_t spank) {
+    state.slurmstepd = ::getpid();
     try_for_all_tasks([&] {
         // Without the client's word, ~/.chos must be read, and slurmstepd waits for no home.
         const chos::Wishes wishes = job_wishes(spank);
@@ -170,6 +173,12 @@ void cairn::spank::start_building_root(spank_t spank) {
 }
 
 extern "C" int slurm_spank_user_init(spank_t, int, char**) {
+    // Under SlurmdParameters=contain_spank this is a child, which shares only the memory. What it
+    // opens or sees is of no use, so each task builds a root of its own.
+    if (state.slurmstepd != ::getpid()) {
+        state.is_contained = true;
+        return 0;
+    }
     try_for_all_tasks([] {
         state.working_folder = chos::working_folder();
         if (state.root) {
@@ -185,7 +194,7 @@ extern "C" int slurm_spank_task_init_privileged(spank_t spank, int, char**) {
     return spank::guarded("chos", [&] {
         try {
             // job_container/tmpfs, for one, has moved the task to a namespace of the job's.
-            if (state.root && state.root->fits_here()) {
+            if (state.root && !state.is_contained && state.root->fits_here()) {
                 state.entered = state.root->enter();
             } else if (const auto site = spank::chos_site(job_wishes(spank))) {
                 const chos::User user = job_user(spank);

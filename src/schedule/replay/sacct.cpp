@@ -321,8 +321,9 @@ void read_sacct(std::span<const std::string_view> lines, const TraceOptions& opt
     trace.unit = options.counts_cpus ? "CPUs" : "nodes";
     trace.has_real_starts = true;
     Runs runs;
+    bool has_steps = false;
     for (auto line = header; line != lines.end(); ++line) {
-        if (line->empty() || *line == *header) {
+        if (line->find_first_not_of("|,;\t ") == std::string_view::npos || *line == *header) {
             continue;
         }
         table.take(*line, number_of(line));
@@ -332,6 +333,7 @@ void read_sacct(std::span<const std::string_view> lines, const TraceOptions& opt
         }
         // A step has a dot. So has the list of an array's waiting tasks, if it was cut short.
         if (id.find('.') < id.find('[')) {
+            has_steps = true;
             continue;
         }
         if (auto row = columns.read_row(trace)) {
@@ -339,6 +341,10 @@ void read_sacct(std::span<const std::string_view> lines, const TraceOptions& opt
         }
     }
     runs.move_into(trace);
+    if (has_steps && trace.jobs.empty() && trace.notes.empty()) {
+        throw ConfigError{{trace.name},
+                          "every id has a dot, as a step's has; were they saved as decimals?"};
+    }
 }
 
 }  // namespace cairn::schedule

@@ -118,13 +118,16 @@ Trace read_trace(const std::string& path, const TraceOptions& options) {
     try {
         GzipReader file{path};
         std::string buffer(std::size_t{1} << 16, '\0');
+        std::size_t lines = 0;
         while (const std::size_t count = file.read(buffer)) {
             if (text.size() + count > largest_text) {
                 throw ConfigError{{name}, "a trace holds at most 1 GiB of text"};
             }
             text.append(buffer, 0, count);
-            if (buffer.find('\0') < count) {
-                break;  // It is no text, as parse_trace will say.
+            lines +=
+                static_cast<std::size_t>(std::count(buffer.data(), buffer.data() + count, '\n'));
+            if (buffer.find('\0') < count || lines > most_lines) {
+                break;  // It is no text or too long, as parse_trace will say.
             }
         }
     } catch (const Error& error) {

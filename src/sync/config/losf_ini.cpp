@@ -23,6 +23,15 @@ std::string tidy_section_name(std::string_view name) {
     return join(parts, "/");
 }
 
+/// Also of no-break spaces, which text from a web page or a mail brings along.
+std::string_view stripped(std::string_view text) {
+    constexpr std::string_view no_break = "\xC2\xA0";
+    for (text = trim(text); text.starts_with(no_break) || text.ends_with(no_break);) {
+        text = trim(text.starts_with(no_break) ? text.substr(2) : text.substr(0, text.size() - 2));
+    }
+    return text;
+}
+
 ConfigSection& open_section(LosfFile& ini, std::string_view line, const Location& where) {
     const auto end = line.find(']');
     if (end == std::string_view::npos || end + 1 != line.size()) {
@@ -59,7 +68,7 @@ LosfFile parse_losf_ini(std::string_view text, const std::string& file, bool con
     const auto lines = split_lines(text, file);
     Location where{file};
     for (std::size_t index = 0; index < lines.size(); ++index) {
-        const std::string_view line = trim(lines[index]);
+        const std::string_view line = stripped(lines[index]);
         where.line = static_cast<int>(index + 1);
         if (line.empty() || line.front() == '#' || line.front() == ';') {
             continue;
@@ -76,7 +85,7 @@ LosfFile parse_losf_ini(std::string_view text, const std::string& file, bool con
         if (section == nullptr) {
             throw ConfigError{where, "this stands before the first [SECTION]"};
         }
-        std::string value{trim(line.substr(equals + 1))};
+        std::string value{stripped(line.substr(equals + 1))};
         if (value.starts_with("<<")) {
             throw ConfigError{where, "a value of several lines (<<) is not supported"};
         }
@@ -91,7 +100,7 @@ LosfFile parse_losf_ini(std::string_view text, const std::string& file, bool con
             value += more.substr(0, more.find_last_not_of(" \t") + 1);
         }
         section->entries.push_back(
-            {std::string{trim(line.substr(0, equals))}, std::string{trim(value)}, where});
+            {std::string{stripped(line.substr(0, equals))}, std::string{trim(value)}, where});
     }
     return ini;
 }

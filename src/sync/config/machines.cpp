@@ -220,10 +220,15 @@ Identity identify(const LosfFile& machines, const HostQuery& query) {
     const std::vector<Cluster> clusters = clusters_for(machines, query.name, domain);
     std::vector<std::pair<const Cluster*, const ConfigEntry*>> hits;
     Words tried;
+    std::string hint;
     Words named;
     for (const Cluster& cluster : clusters) {
         for (const ConfigEntry& type : cluster.types) {
             tried.push_back(fmt::format("{}/{}", cluster.name, type.key));
+            if (type.value.find(" #") != std::string::npos || type.value.starts_with('"')) {
+                hint = fmt::format("; on line {}, quotes or a comment count as part of the pattern",
+                                   type.where.line);
+            }
             if (query.type.empty() ? is_found(type, "\\b", "", host)
                                    : equal_ignoring_case(type.key, query.type)) {
                 hits.emplace_back(&cluster, &type);
@@ -234,10 +239,10 @@ Identity identify(const LosfFile& machines, const HostQuery& query) {
     if (hits.empty()) {
         throw ConfigError{
             {machines.file},
-            fmt::format("{} matches no node type among {}",
+            fmt::format("{} matches no node type among {}{}",
                         query.type.empty() ? "the host " + query.name
                                            : query.type_origin + " " + quote(query.type),
-                        join(tried, ", "))};
+                        join(tried, ", "), hint)};
     }
     if (hits.size() > 1) {
         throw ConfigError{hits[1].second->where,

@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "setup/lines.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "common/file.hpp"
+#include "common/installation.hpp"
+#include "common/paths.hpp"
+#include "common/text.hpp"
+
+namespace cairn::setup {
+namespace {
+
+using Faults = std::vector<LineFault>;
+
+/// The plugins take nothing from the environment, so each line must lead to the file by itself.
+void check_conf_option(const Site& site, const SlurmLine& line, Faults& faults) {
+    std::string path = installation().slurm_config + "/cairn.conf";
+    for (const std::string_view word : split_words(line.text)) {
+        path = word.starts_with("conf=") ? word.substr(5) : path;
+    }
+    if (std::error_code absent;
+        exists(site.cairn_conf) && !std::filesystem::equivalent(path, site.cairn_conf, absent)) {
+        faults.push_back(
+            {fmt::format("{} reads {}, and not {}", line.place(), path, site.cairn_conf),
+             fmt::format("end that line with conf={}", site.cairn_conf)});
+    }
+}
+
+bool is_pam_option(std::string_view word) {
+    return word.starts_with("conf=/") || word.starts_with("user_conf_file=") ||
+           word.starts_with("fail_to_default=") || word == "on_failure=host" ||
+           word == "on_failure=deny";
+}
+
+bool opens_sessions(const SlurmLine& line) {
+    const std::string kind = to_lower(line.key());
+    return kind.ends_with("session") ||
+           (kind == "@include" && line.value().find("session") != std::string::npos);
+}
+
+void check_pam_line(const Site& site, const SlurmLine& line, Faults& faults) {
+    const std::string own = installation().plugins + "/pam_chos.so";
+    const auto words = split_words(line.text);
+    const auto module = std::ranges::find_if(
+        words, [](std::string_view word) { return word.find("pam_chos.so") != word.npos; });
+    const auto fault = [&](const std::string& what, const std::string& remedy) {
+        faults.push_back({line.place() + ' ' + what, remedy});
+    };
+    if (!opens_sessions(line)) {
+        fault("is no session line, and pam_chos serves only those", "begin it with session");
+    }
+    if (!module->starts_with('/') || !exists(std::string{*module})) {
+        fault(fmt::format("names {}, which PAM will not find, so logins fail", *module),
+              "write " + own);
+    }
+    if (const auto odd = std::find_if_not(module + 1, words.end(), is_pam_option);
+        odd != words.end()) {
+        fault("has the unknown option " + quote(*odd), "see `man pam_chos`");
+    }
+    if (last_part(line.where.file).starts_with("common-")) {
+        fault("serves su, sudo and cron too", "move it to the file of sshd or login");
+    }
+    if (read_file(line.where.file).find(line.text + '\r') != std::string::npos) {
+        fault("ends in a carriage return, which PAM takes for text",
+              "save the file with Unix line ends");
+    }
+    check_conf_option(site, line, faults);
+}
+
+}  // namespace
+
+Faults plugstack_faults(const Site& site) {
+    static const std::set<std::string> own{"spank_check.so", "spank_chos.so", "spank_chos_join.so",
+                                           "spank_cray.so", "spank_modules.so"};
+    Faults faults;
+    std::set<std::string> seen;
+    for (const SlurmLine& line : site.plugstack) {
+        const std::string plugin = last_part(line.value());
+        if (!own.contains(plugin)) {
+            continue;
+        }
+        if (line.key() != "required" && line.key() != "optional") {
+            faults.push_back({fmt::format("Slurm passes over {}, which begins with {}",
+                                          line.place(), quote(line.key())),
+                              "begin it with required"});
+        }
+        if (!seen.insert(plugin).second) {
+            faults.push_back({fmt::format("{} loads {} a second time", line.place(), plugin),
+                              "remove the line"});
+        }
+        if (plugin == "spank_chos.so" && seen.contains("spank_modules.so")) {
+            faults.push_back({"modules would be loaded outside a job's OS environment",
+                              fmt::format("move {} below spank_chos.so",
+                                          site.spank("spank_modules.so")->place())});
+        }
+        // That one works without a file, and needs it only for its own section.
+        if (plugin != "spank_modules.so" || site.config.has_section("modules")) {
+            check_conf_option(site, line, faults);
+        }
+    }
+    return faults;
+}
+
+Faults pam_faults(const Site& site) {
+    Faults faults;
+    for (const std::string& service : list_folder(site.pam_folder)) {
+        const SlurmLine* ours = nullptr;
+        const auto lines = site.pam(service);
+        for (const SlurmLine& line : lines) {
+            if (line.text.find("pam_chos.so") != std::string::npos) {
+                ours = &line;
+                check_pam_line(site, line, faults);
+            } else if (ours != nullptr && opens_sessions(line)) {
+                faults.push_back(
+                    {"PAM modules after pam_chos would run inside the image",
+                     fmt::format("move {} below the last session line", ours->place())});
+                break;
+            }
+        }
+    }
+    return faults;
+}
+
+}  // namespace cairn::setup
