@@ -35,7 +35,7 @@ restart() {
     has $'mine\n'"$libexec/prolog || exit"
     has "HealthCheckProgram=$libexec/periodic  # in place of line 4"
     has "required $lib/spank_check.so conf=$PWD/cairn.conf"
-    has "session required $lib/pam_chos.so on_failure=host  # as the last"
+    has "session required $lib/pam_chos.so on_failure=host conf=$PWD/cairn.conf  # as the last"
     lacks HealthCheckInterval
     equal "$(grep -c -e ^PluginDir -e ^PrologFlags <<<"$output")" 2
     run -0 cairn setup --remove --pam-dir pam

@@ -156,8 +156,8 @@ index() { echo "{\"schemaVersion\": 2, \"manifests\": [$(repeat $(($1 - 1)) "$2,
 @test "the inventory" {
     export CAIRN_CONF=$PWD/cairn.conf
     printf '[inventory]\nfolder = %s/site\ndnsmasq_pid = %s/pid\n' "$PWD" "$PWD" >cairn.conf
-    bounded nodes.csv $((16 * MiB)) 1 cairn node import nodes.csv
-    refuses 1 "standard input: it is larger than $((16 * MiB)) bytes" cairn node import - < <(yes n1)
+    bounded nodes.csv $((16 * MiB)) 2 cairn node import nodes.csv
+    refuses 2 "standard input: it is larger than $((16 * MiB)) bytes" cairn node import - < <(yes n1)
     printf 'name,rack\nn1%s\n' "$(repeat 1000 ,1)" >nodes.csv
     refuses 2 'nodes.csv:2: a row has more than 1000 cells' cairn node import nodes.csv
     refuses 2 'at most 63 letters' cairn node add "$(repeat 64 n)"
@@ -215,7 +215,7 @@ reply() {
 
 @test "coordinates and orders" {
     local topology=(cairn topology --coordinates torus.tsv)
-    bounded torus.tsv $((16 * MiB)) 1 "${topology[@]}"
+    bounded torus.tsv $((16 * MiB)) 2 "${topology[@]}"
     echo "0 0 0$(repeat 4091 ' ')0" >torus.tsv
     refuses 2 'torus.tsv:1: the line is longer than 4096 bytes' "${topology[@]}"
     echo '0 65536 0 0' >torus.tsv
