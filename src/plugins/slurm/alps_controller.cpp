@@ -167,6 +167,7 @@ class Controller final : public AlpsHooks, cray::BatchSystem {
 
     int job_ended(job_record_t& job) noexcept override {
         return guarded(plugin, [&] {
+            free_nodes_of_lost_front_end(job);
             taken_as_launched_.erase(job.job_id);
             if (waiting_.erase(job.job_id) > 0) {
                 undo_delay(job);

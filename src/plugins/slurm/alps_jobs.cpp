@@ -98,6 +98,23 @@ void undo_delay(job_record_t& job) {
     }
 }
 
+void free_nodes_of_lost_front_end(job_record_t& job) {
+    const front_end_record_t* const front_end = job.front_end_ptr;
+    if (front_end == nullptr || job.batch_host == nullptr || !IS_NODE_DOWN(front_end) ||
+        job.node_bitmap == nullptr) {
+        return;
+    }
+    for_each_node([&](node_record_t& node) {
+        if (bit_test(job.node_bitmap, node.index) != 0 && node.run_job_cnt > 0) {
+            // As at the end of a job, and then of its epilog.
+            const uint16_t completing = node.comp_job_cnt;
+            make_node_comp(&node, &job, false);
+            node.comp_job_cnt = completing;
+            make_node_idle(&node, nullptr);
+        }
+    });
+}
+
 bool allow_launch(job_record_t& job, bool again) {
     const bool waited_only_for_alps = !prep_g_required(PREP_PROLOG_SLURMCTLD) &&
                                       (job.job_state & JOB_POWER_UP_NODE) == 0 &&

@@ -19,6 +19,9 @@ basil::ReservationId reservation_of(const job_record_t& job);
 void delay_launch(job_record_t& job);
 /// Takes that back without launching the job.
 void undo_delay(job_record_t& job);
+
+/// If a job ends while its front end is down, Slurm leaves its nodes allocated for good.
+void free_nodes_of_lost_front_end(job_record_t& job);
 /// `again`: it was allowed before a restart, later than Slurm last saved the job.
 /// False if its script is therefore not launched now.
 bool allow_launch(job_record_t& job, bool again);
