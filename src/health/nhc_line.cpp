@@ -360,7 +360,7 @@ void LineReader::read(std::string_view mask, std::string_view command, const Loc
         if (plain && (first == "export" || (name && !is_bash_variable(*name))) &&
             is_assignment(plain->words)) {
             read_assignment(text, *plain, here, step);
-        } else if (plain && is_native(first)) {
+        } else if (plain && is_native(first) && plain->words.front() == first) {
             read_native(text, *plain, here, step);
         } else {
             read_shell(text, here, step);

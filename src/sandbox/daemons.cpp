@@ -57,6 +57,10 @@ bool controller_listens() {
            std::string::npos;
 }
 
+bool controller_answers() {
+    return run_process({.argv = {"scontrol", "ping"}}).output.find(" UP") != std::string::npos;
+}
+
 bool is_front_end(const std::string& name) {
     return name.starts_with("front") && parse_integer<unsigned>(name.substr(5));
 }
@@ -132,7 +136,8 @@ void await_daemons(const Folder& folder, const std::vector<std::string>& names,
 
 void await_slurm(const Folder& folder, const std::vector<std::string>& names) {
     await_daemons(folder, names, [&] {
-        return names.front() == "slurmctld" ? controller_listens()
+        // A newer slurmctld listens before it has read its configuration.
+        return names.front() == "slurmctld" ? controller_listens() && controller_answers()
                                             : !controller_listens() || registered(names);
     });
 }

@@ -65,8 +65,17 @@ logged() { grep -qF -- "$1" "$CAIRN_SANDBOX/log/slurmctld.log"; }
 
     echo 'function rank() while true do end end' >order.lua
     scontrol reconfigure
-    logged "order.lua:1: the script ran for more than"
-    logged "the last good settings stay"
+    eventually logged "order.lua:1: the script ran for more than"
+    slurm_is_new || logged "the last good settings stay"
+    equal "$(table)" 421365
+    echo 'function rank(node) return -node.nid end' >order.lua
+    scontrol reconfigure
+    equal "$(table)" 421365
+    set_order sideways
+    scontrol reconfigure
+    eventually logged '"sideways"'
+    equal "$(table)" 421365
+    [[ $(grep -F 'cairn placement' "$CAIRN_SANDBOX/log/slurmctld.log" | tail -n 2) == *"last good settings stay"*"order lua:"* ]]
     finish_job "$first"
     finish_job "$job"
 
@@ -82,6 +91,7 @@ use_switches() {
     echo TopologyPlugin=topology/tree >>"$CAIRN_SANDBOX/slurm.conf"
     cairn sandbox stop slurmctld
     cairn sandbox start slurmctld
+    eventually prints idle sinfo --noheader --format=%T
 }
 
 @test "under switches a job spans the fewest leaves" {
@@ -92,10 +102,14 @@ use_switches() {
     use_switches 'a Nodes=nid0000[1,4,7]' 'b Nodes=nid0000[2,5]' 'c Nodes=nid0000[3,6,8]' 'top Switches=a,b,c'
     gets "1 3 4 6 7 8" -N6
     gets "1 3 4 6 7 8" -N6 --switches=2@10
+    job=$(submit -N6 --switches=1@10 --wrap true)
+    stays_pending "$job"
+    scontrol update "JobId=$job" Switches=2
+    await_job "$job" COMPLETED
     gets "2 3 5 6 8" -N5 --nodelist=nid00003
     salloc --quiet --no-shell --nodelist='nid0000[1-3]'
     run -0 inside env SQUEUE_USERS=nobody cairn topology --switches
-    equal "$(xargs <<<"$output")" "JOB NODES LEAVES FEWEST GROUPS FEWEST 4 3 3 1 1 1"
+    equal "$(xargs <<<"$output")" "JOB NODES LEAVES FEWEST GROUPS FEWEST 5 3 3 1 1 1"
 }
 
 @test "in a dragonfly a job spans the fewest groups, and a job that must preempt still starts" {

@@ -15,6 +15,8 @@ start_accounting() {
         --innodb-log-file-size=4M --innodb-flush-method=nosync --skip-innodb-doublewrite)
     PATH=$PATH:/usr/sbin
     mariadb-install-db "${options[@]}" --skip-test-db --skip-name-resolve --cross-bootstrap >/dev/null
+    # With Debian 13's client library, slurmdbd fails if it has to make its database.
+    mkdir "$scratch/data/slurm_acct_db"
     in_background mariadbd "${options[@]}" --skip-grant-tables --bind-address=127.0.0.1 \
         --socket="$scratch/socket" --pid-file="$scratch/data/pid"
     eventually test -S "$scratch/socket"
@@ -27,6 +29,7 @@ StorageHost=127.0.0.1
 END
     in_background slurmdbd -D
     cairn sandbox stop slurmctld
+    rm "$CAIRN_SANDBOX/state/clustername" # The database gives the cluster another id.
     cat >>"$conf" <<END
 AccountingStorageType=accounting_storage/slurmdbd
 AccountingStorageHost=127.0.0.1
@@ -65,6 +68,17 @@ END
     tasks() { squeue --noheader --array --jobs="$array" --format=%T | sort | xargs; }
     eventually prints "PENDING PENDING RUNNING" tasks
     scancel "$array"
+
+    # Of several, a job runs in one whose limit leaves room.
+    if slurm_is_new; then
+        sacctmgr modify qos single set Priority=9
+        first=$(job --qos single -N1 -t 10)
+        runs "$first"
+        second=$(job --qos single,normal -N1 -t 10)
+        runs "$second"
+        equal "$(job_field "$second" QOS)" normal
+        scancel "$first" "$second"
+    fi
 
     over=$(job -A capped -N4 -t 10)
     waits "$over" AssocGrpNodeLimit

@@ -51,7 +51,7 @@ as_nobody() { inside "${become_nobody[@]}" "$@"; }
 become_nobody=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
 
 # Slurm 24.11 and not 22.05. It reconfigures by executing slurmctld anew, for one.
-slurm_is_new() { [[ $(PATH=$PATH:/usr/sbin slurmctld -V | cut -d' ' -f2) > 24 ]]; }
+slurm_is_new() { [[ $(PATH=$PATH:/usr/sbin slurmctld -V) != *" 22."* ]]; }
 
 need_other_user() {
     need_root

@@ -208,8 +208,7 @@ bool has_few_enough_leaves(job_record_t& job, bitstr_t* nodes, const Placer& pla
     job.wait4switch_start = job.wait4switch_start == 0 ? now : job.wait4switch_start;
     const auto leaves = std::ranges::count_if(
         placer.leaves, [&](const Bitmap& leaf) { return bit_overlap_any(leaf.get(), nodes) != 0; });
-    job.best_switch = leaves <= job.req_switch || now - job.wait4switch_start >= job.wait4switch;
-    return job.best_switch;
+    return leaves <= job.req_switch || now - job.wait4switch_start >= job.wait4switch;
 }
 
 }  // namespace

@@ -14,6 +14,17 @@ TEST(Fuzz, EachSeedIsTaken) {
     }
 }
 
+TEST(Fuzz, WhatOnceFailedIsReadOrRefused) {
+    const std::vector<std::pair<std::string, std::string>> inputs{
+        // To bash, a vertical tab does not end a word.
+        {"nhc-conf", "* || process_check\vx\n"},
+    };
+    for (const auto& entry : inputs) {
+        EXPECT_NO_THROW(error_of([&] { fuzz_targets().at(entry.first).read(entry.second); }))
+            << entry.second;
+    }
+}
+
 TEST(Fuzz, ADamagedSeedIsReadOrRefused) {
     Chooser chooser{1};
     for (const auto& entry : fuzz_targets()) {
