@@ -5,6 +5,7 @@ src_chos_libchos_la_SOURCES = \
 	src/chos/environments.cpp src/chos/environments.hpp \
 	src/chos/job_notes.cpp src/chos/job_notes.hpp \
 	src/chos/login.cpp src/chos/login.hpp \
+	src/chos/login_options.hpp \
 	src/chos/paths.h \
 	src/chos/site.cpp src/chos/site.hpp \
 	src/chos/trial.cpp src/chos/trial.hpp \

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <openssl/evp.h>
+#include <sys/stat.h>
 
 #include <array>
 #include <memory>
@@ -91,10 +92,20 @@ int fetch(const std::string& copy, const std::string& expected,
         EVP_DigestUpdate(sum.get(), data.data(), data.size());
         write_all(output.get(), data, copy);
     };
-    if (std::none_of(places.begin(), places.end(), [&](const std::string& place) {
-            return place.starts_with('/') ? read_local(place, sink) : read_web(place, sink);
-        })) {
+    const auto source = std::ranges::find_if(places, [&](const std::string& place) {
+        return place.starts_with('/') ? read_local(place, sink) : read_web(place, sink);
+    });
+    if (source == places.end()) {
         return not_there;
+    }
+    if (expected.empty() && !copy.empty() && source->starts_with('/')) {
+        for (const std::string& path :
+             {*source, parent_folder(*source), parent_folder(places.back())}) {
+            if (struct stat status{};
+                ::stat(path.c_str(), &status) != 0 || (status.st_mode & S_IWOTH) != 0) {
+                throw Error{"any user may write " + path + ", and the list has no checksum"};
+            }
+        }
     }
     close_written(std::move(output), copy);
     std::array<unsigned char, EVP_MAX_MD_SIZE> bytes{};

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <set>
 
+#include "chos/login_options.hpp"
 #include "common/file.hpp"
 #include "common/installation.hpp"
 #include "common/paths.hpp"
@@ -31,12 +32,6 @@ void check_conf_option(const Site& site, const SlurmLine& line, Faults& faults) 
     }
 }
 
-bool is_pam_option(std::string_view word) {
-    return word.starts_with("conf=/") || word.starts_with("user_conf_file=") ||
-           word.starts_with("fail_to_default=") || word == "on_failure=host" ||
-           word == "on_failure=deny";
-}
-
 bool opens_sessions(const SlurmLine& line) {
     const std::string kind = to_lower(line.key());
     return kind.ends_with("session") ||
@@ -58,9 +53,15 @@ void check_pam_line(const Site& site, const SlurmLine& line, Faults& faults) {
         fault(fmt::format("names {}, which PAM will not find, so logins fail", *module),
               "write " + own);
     }
-    if (const auto odd = std::find_if_not(module + 1, words.end(), is_pam_option);
-        odd != words.end()) {
-        fault("has the unknown option " + quote(*odd), "see `man pam_chos`");
+    try {
+        chos::parse_login_options({module + 1, words.end()});
+    } catch (const UsageError& error) {
+        fault(std::string{"is refused: "} + error.what(), "mend the option");
+    }
+    if (const std::string control = to_lower(line.value());
+        std::ranges::count(words, chos::deny_option) > 0 &&
+        (control == "optional" || control == "sufficient")) {
+        fault("cannot deny a login, since it is " + control, "make it required");
     }
     if (last_part(line.where.file).starts_with("common-")) {
         fault("serves su, sudo and cron too", "move it to the file of sshd or login");

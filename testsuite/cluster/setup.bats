@@ -134,7 +134,9 @@ restart() {
     printf 'session required %s\n@include common-session\n' "$lib/pam_chos.so" >pam/sshd
     finds configuration "after pam_chos" "move pam/sshd:1"
     echo "auth required pam_chos.so on_failure=hots" >pam/login
-    finds configuration "PAM will not find" 'unknown option "on_failure=hots"'
+    finds configuration "PAM will not find" 'no option "on_failure=hots"'
+    echo "session optional $lib/pam_chos.so on_failure=deny fail_to_default=ture" >pam/login
+    finds configuration "cannot deny a login" fail_to_default=ture
     printf 'session required %s\r\n' "$lib/pam_chos.so" >pam/common-session
     finds configuration "serves su, sudo and cron too" "carriage return"
     echo "requierd $lib/spank_check.so" >>plugstack.conf

@@ -30,6 +30,7 @@ check_nodes() { over_ssh cairn check --config clck.xml --no-drain "$@"; }
     mkdir -p tree/skipped
     touch tree/{a,b,c} tree/skipped/d
     ln -s skipped/d tree/link
+    mkdir -p "tree$(printf '/%0250d' {1..20})" # Deeper than a path can be long
     chown 54321 tree/{a,b} tree/skipped/d
     chgrp 54322 tree/c
     printf '* || %s\n' "stray_uids --path $PWD/tree --exclude */skipped" 'stray_uids --path /no/such' \

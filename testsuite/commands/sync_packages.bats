@@ -177,6 +177,21 @@ details() { csync "$@" --json | jq -r '[.changes[] | .target + " " + .detail] | 
     run -1 csync
     has "is not signed"
     [[ ! -e root/opt/tool ]]
+
+    settings '[Packages]'
+    put root/etc/yum.repos.d/own.repo '[own]' name=own "baseurl=file://$PWD/mirror"
+    run -1 csync
+    has "is not signed"
+    [[ ! -e root/opt/tool ]]
+}
+
+@test "without a checksum, no package comes from where any user may write" {
+    os_packages "$(pin movable 1)"
+    chmod 1777 store
+    run -1 csync
+    has "any user may write $PWD/store"
+    chmod 755 store
+    csync
 }
 
 @test "kernels install side by side, the listed one becomes GRUB's default, and a reboot is due" {

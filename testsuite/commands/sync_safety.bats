@@ -221,6 +221,23 @@ many_files() {
     holds root/home/ann/rc new
 }
 
+@test "a file that a user made first gets no secret, and nobody can swap the configuration" {
+    need_root
+    settings '[Credentials]' '/scratch/key = yes'
+    put "$refs/key" secret && put root/scratch/key mine
+    chmod 600 "$refs/key" && chmod 1777 root/scratch && chown 4242 root/scratch/key
+    run -1 csync
+    has "/scratch/key is left alone: it belongs to uid 4242"
+    holds root/scratch/key mine
+    rm root/scratch/key
+    chmod 777 .
+    run -2 csync
+    has "$PWD: any user may write this"
+    chmod 1777 .
+    csync
+    holds root/scratch/key secret
+}
+
 @test "two names for one file are refused, and a file behind a new link waits for it" {
     mkdir -p root/usr/lib root/opt/v2 && ln -s usr/lib root/lib
     settings '[ConfigFiles]' '/lib/x = yes' '/usr/lib/x = yes' '/opt/app/conf = yes' '[SoftLinks]' '/opt/app = v2'

@@ -94,8 +94,12 @@ void walk(const Trees& trees, const Context& context,
             ::fts_set(tree.get(), entry, FTS_SKIP);
         } else if (entry->fts_info == FTS_NS || entry->fts_info == FTS_DNR ||
                    entry->fts_info == FTS_ERR) {
-            if (entry->fts_errno != ENOENT) {
-                throw SystemError{"cannot read " + quote(path), entry->fts_errno};
+            const int code = entry->fts_errno;
+            const bool is_users_doing = trees.are_for_users && entry->fts_level > 0 &&
+                                        (code == ENAMETOOLONG || code == EACCES ||
+                                         code == ENOTDIR || code == ELOOP || code == ENOTCONN);
+            if (code != ENOENT && !is_users_doing) {
+                throw SystemError{"cannot read " + quote(path), code};
             }
         } else if (entry->fts_info != FTS_DP) {
             visit(path, *entry->fts_statp);
@@ -106,7 +110,9 @@ void walk(const Trees& trees, const Context& context,
 }
 
 Check make_stray_uids(const Words& words) {
-    return [trees = read_trees(words, {"/tmp", "/var/tmp"})](Node& node) -> Verdict {
+    Trees trees = read_trees(words, {"/tmp", "/var/tmp"});
+    trees.are_for_users = true;
+    return [trees](Node& node) -> Verdict {
         Owners owners;
         std::size_t files = 0;
         std::size_t strays = 0;

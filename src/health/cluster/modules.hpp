@@ -28,6 +28,8 @@ struct Trees {
     Words roots;
     /// Over whole paths. A folder that matches is not entered.
     std::vector<Mask> excluded;
+    /// Then what cannot be reached below a root, such as a user's FUSE mount, is passed over.
+    bool are_for_users = false;
 };
 
 /// Reads --path=FOLDER and --exclude=M. Without a path, the roots are `usual`.

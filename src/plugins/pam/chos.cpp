@@ -12,6 +12,7 @@
 
 #include "chos/enter.hpp"
 #include "chos/job_notes.hpp"
+#include "chos/login_options.hpp"
 #include "chos/user_file.hpp"
 #include "common/account.hpp"
 #include "common/installation.hpp"
@@ -23,34 +24,8 @@ namespace {
 using namespace cairn;
 using Arguments = std::span<const char*>;
 
-struct Options {
-    /// Never from the environment, which may be a user's.
-    std::string config = installation().slurm_config + "/cairn.conf";
-    std::string user_file = ".chos";
-    bool fail_to_default = false;
-};
-
-constexpr std::string_view deny_option = "on_failure=deny";
-
-Options parse_options(Arguments arguments) {
-    Options options;
-    for (const std::string_view argument : arguments) {
-        const std::string_view value = argument.substr(argument.find('=') + 1);
-        if (argument.starts_with("conf=/")) {
-            options.config = value;
-        } else if (argument.starts_with("user_conf_file=") && !value.empty()) {
-            options.user_file = value;
-        } else if (argument.starts_with("fail_to_default=") && parse_boolean(value)) {
-            options.fail_to_default = parse_boolean(value) == true;
-        } else if (argument != "on_failure=host" && argument != deny_option) {
-            throw UsageError{fmt::format(
-                "pam_chos has no option {}; there are conf=/PATH, on_failure=host|deny, "
-                "user_conf_file=NAME and fail_to_default=0|1",
-                quote(argument))};
-        }
-    }
-    return options;
-}
+using Options = chos::LoginOptions;
+using chos::deny_option;
 
 /// A mistake in on_failure must not open a host that the administrator meant to close.
 bool denies(Arguments arguments) noexcept {
@@ -122,7 +97,7 @@ void open_session(pam_handle_t* pam, int flags, Arguments arguments) {
     if (account->pw_uid == 0 || chos::current_choice()) {
         return;
     }
-    const Options options = parse_options(arguments);
+    const Options options = chos::parse_login_options({arguments.begin(), arguments.end()});
     const chos::Site site = chos::require_site(Config::load(options.config));
     const chos::Choice choice = choose(pam, flags, site, options, *account);
     const chos::Entered entered =

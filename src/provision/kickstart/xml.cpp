@@ -162,10 +162,10 @@ Element parse_document(std::string_view bytes, const std::string& file) {
     parser->sax->externalSubset = nullptr;
     parser->sax->serror = note_fault;
     const std::unique_ptr<xmlDoc, decltype(&xmlFreeDoc)> document{
-        xmlCtxtReadMemory(parser.get(), bytes.data(), static_cast<int>(bytes.size()), nullptr,
-                          is_utf16 || is_utf8(bytes) ? nullptr : "ISO-8859-1",
-                          XML_PARSE_NONET | XML_PARSE_NOENT | XML_PARSE_NOERROR |
-                              XML_PARSE_NOWARNING | XML_PARSE_BIG_LINES | XML_PARSE_IGNORE_ENC),
+        xmlCtxtReadMemory(
+            parser.get(), bytes.data(), static_cast<int>(bytes.size()), nullptr,
+            is_utf16 || is_utf8(bytes) ? nullptr : "ISO-8859-1",
+            XML_PARSE_NONET | XML_PARSE_NOENT | XML_PARSE_BIG_LINES | XML_PARSE_IGNORE_ENC),
         xmlFreeDoc};
     const xmlNode* const root = document ? xmlDocGetRootElement(document.get()) : nullptr;
     if (reading.fault || root == nullptr) {

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "common/paths.hpp"
 #include "common/text.hpp"
@@ -147,6 +148,18 @@ bool examine_if_present(const std::string& path) {
     return true;
 }
 
+/// In such a folder anyone can put a configuration of their own in the place of this one.
+void examine_folders_above(const std::string& path) {
+    std::error_code unreadable;
+    for (std::string above = std::filesystem::canonical(path, unreadable); above.size() > 1;) {
+        above = parent_folder(above);
+        if (struct stat status{};
+            ::stat(above.c_str(), &status) == 0 && (status.st_mode & S_ISVTX) == 0) {
+            refuse_if_open_to_all(status, above);
+        }
+    }
+}
+
 }  // namespace
 
 Desired parse_desired(const LosfFile& config, const Identity& identity) {
@@ -189,6 +202,10 @@ Desired read_desired(const Identity& identity, Reporter& report, const Baselines
     }
     examine_if_present(identity.top);
     examine_if_present(identity.directory);
+    examine_folders_above(identity.top);
+    if (identity.directory != identity.top) {
+        examine_folders_above(identity.directory);
+    }
     for (const char* const name : {"os-packages", "custom-packages", "const_files"}) {
         if (const std::string folder = path_in(identity.directory, name);
             examine_if_present(folder)) {

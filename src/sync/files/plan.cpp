@@ -9,6 +9,7 @@
 
 #include <algorithm>
 
+#include "common/account.hpp"
 #include "common/paths.hpp"
 #include "common/text.hpp"
 #include "sync/config/references.hpp"
@@ -273,6 +274,12 @@ class Planner {
             return;
         }
         const Item now = tree_.look(path, Depth::content);
+        // Its owner or its ACL would pass to the new content.
+        if (tree_.may_be_planted(path, now) && now.owner != file_attributes(path, rule, {}).owner) {
+            throw Error{
+                fmt::format("{} is left alone: it belongs to {}, in a folder that others can write",
+                            path, user_label(now.owner))};
+        }
         const auto accounts = account_texts_.find(path);
         const bool is_partial = rule.kind == Kind::partial && rule.reference;
         std::optional<std::string> text =

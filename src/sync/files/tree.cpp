@@ -120,6 +120,16 @@ Item Tree::look(const std::string& path, Depth depth) {
     return item;
 }
 
+bool Tree::may_be_planted(const std::string& path, const Item& file) {
+    if (file.type != Type::file || file.owner == 0 || file.owner == ::geteuid()) {
+        return false;
+    }
+    const Place place = place_of(path);
+    struct stat folder {};
+    return place.folder && !place.folder->trusted &&
+           (::fstat(place.fd(), &folder) != 0 || folder.st_uid != file.owner);
+}
+
 std::optional<std::string> Tree::read(const std::string& path) {
     Item item = look(path, Depth::content);
     if (item.type == Type::link) {

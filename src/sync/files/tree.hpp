@@ -37,6 +37,8 @@ class Tree {
     enum class Depth { status, content, extended };
     /// A link's target is read at any depth.
     Item look(const std::string& path, Depth depth);
+    /// Whether a user other than its folder's owner could have put this file there.
+    bool may_be_planted(const std::string& path, const Item& file);
     std::optional<struct stat> status(const std::string& path);
     /// The content of the plain file that the path leads to, through a last link too.
     std::optional<std::string> read(const std::string& path);

@@ -189,7 +189,7 @@ class RpmManager : public PackageManager {
             root + "/etc/dnf/dnf.conf",
             fmt::format(
                 "[main]\ninstall_weak_deps=0\nskip_if_unavailable=0\ninstallonly_limit=0\n"
-                "diskspacecheck=0\nretries=2\ntimeout={}\n",
+                "gpgcheck=1\ndiskspacecheck=0\nretries=2\ntimeout={}\n",
                 std::chrono::ceil<std::chrono::seconds>(context_.wishes.source_timeout).count()));
     }
 
