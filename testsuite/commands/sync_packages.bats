@@ -179,7 +179,8 @@ details() { csync "$@" --json | jq -r '[.changes[] | .target + " " + .detail] | 
     [[ ! -e root/opt/tool ]]
 
     settings '[Packages]'
-    put root/etc/yum.repos.d/own.repo '[own]' name=own "baseurl=file://$PWD/mirror"
+    put root/etc/yum.repos.d/own.repo '[own]' name=own "baseurl=file://$PWD/mirror" \
+        gpgkey=file:///usr/share/keyrings/debian-archive-keyring.gpg
     run -1 csync
     has "is not signed"
     [[ ! -e root/opt/tool ]]
