@@ -31,6 +31,7 @@ static void read_two_lines(const char* path, char* lines[2]) {
             fprintf(stderr, "chos-launcher: %s is not a file for this program\n", path);
             exit(cannot_run);
         }
+        // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): they last until the exec.
         lines[at][strcspn(lines[at], "\n")] = '\0';
     }
     fclose(file);

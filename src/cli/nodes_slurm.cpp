@@ -37,6 +37,10 @@ bool is_host_name(std::string_view name) {
     return is_made_of(name, "-._") && name.size() <= longest && name.front() != '-';
 }
 
+Words names_in(std::string_view list) {
+    return expand_hosts(list, health::most_nodes, Digits::name);
+}
+
 /// Slurm's settings as slurmctld has them; none if it does not answer.
 std::multimap<std::string, std::string> slurm_settings() {
     std::multimap<std::string, std::string> settings;
@@ -69,7 +73,7 @@ bool srun_is_harmless(const std::multimap<std::string, std::string>& settings) {
 }
 
 bool own_job_holds(const Words& nodes) {
-    const Words names = expand_hosts(environment_value("SLURM_JOB_NODELIST"));
+    const Words names = names_in(environment_value("SLURM_JOB_NODELIST"));
     const std::set<std::string> held{names.begin(), names.end()};
     return std::all_of(nodes.begin(), nodes.end(),
                        [&](const std::string& node) { return held.contains(node); });
@@ -83,7 +87,7 @@ Words hosts_named(const std::string& list) {
     }
     Words names;
     try {
-        names = expand_hosts(list, health::most_nodes);
+        names = names_in(list);
     } catch (const UsageError& fault) {
         throw UsageError{fmt::format("{} is not a host list: {}", quote(list), fault.what())};
     }
@@ -155,7 +159,7 @@ std::map<std::string, std::string> busy_nodes() {
     for (const std::string_view line : split(result.output, '\n')) {
         const auto words = split_words(line);
         if (words.size() == 2 && words[0] != environment_value("SLURM_JOB_ID")) {
-            for (const std::string& node : expand_hosts(std::string{words[1]})) {
+            for (const std::string& node : names_in(std::string{words[1]})) {
                 busy.emplace(node, words[0]);
             }
         }

@@ -43,7 +43,7 @@ void expand(const std::string& done, std::string_view rest, std::size_t most,
 
 }  // namespace
 
-std::vector<std::string> expand_hosts(std::string_view text, std::size_t most) {
+std::vector<std::string> expand_hosts(std::string_view text, std::size_t most, Digits digits) {
     constexpr std::string_view separators = ", \t;\"";
     std::vector<std::string> names;
     bool bracketed = false;
@@ -57,7 +57,8 @@ std::vector<std::string> expand_hosts(std::string_view text, std::size_t most) {
         const std::string item{text.substr(start, end - start)};
         start = end + 1;
         if (!item.empty()) {
-            const bool numbers = item.find_first_not_of("0123456789-") == std::string::npos;
+            const bool numbers = digits == Digits::nids &&
+                                 item.find_first_not_of("0123456789-") == std::string::npos;
             expand("", numbers ? "[" + item + "]" : item, most, names);
         }
     }

@@ -38,6 +38,24 @@ load ../lib/sched
     run -1 grep 'error: sched/cairn' "$CAIRN_SANDBOX/log/slurmctld.log"
 }
 
+@test "after a restart, a large job's nodes are kept while one of them has yet to answer" {
+    start_sched
+    first=$(job -N2 -t 60)
+    runs "$first"
+    large=$(job -N4 -t 30)
+    long=$(job -N2 -t 90)
+    waits "$large" Resources
+    cairn sandbox stop slurmctld
+    cairn sandbox stop nid00004
+    cairn sandbox start slurmctld 3>&-
+    scancel "$first"
+    await_job "$first" CANCELLED
+    sleep 2
+    prints PENDING job_field "$long" State
+    cairn sandbox start nid00004 3>&-
+    runs "$large"
+}
+
 @test "dependencies, holds, arrays, licences, features and partitions are honoured" {
     start_sched --slurm-conf Licenses=solver:1 \
         --slurm-conf 'PartitionName=small Nodes=nid00001 PriorityTier=2'

@@ -273,7 +273,8 @@ Targets sync_targets() {
           "[Cluster-Names]\nclusters = Bar\n[Bar]\ndomainname = bar|x\ncompute = ^c\\d+\n"}},
         {"losf-config",
          {[](Text text) { parse_desired(parse_losf_ini(text, "f"), node); },
-          "[ConfigFiles]\n/etc/a = yes\n/etc/b = partial\n[SoftLinks]\n/l = /t\n[Permissions]\n/d/ "
+          "[ConfigFiles]\n/etc/a = yes\n[PartialConfigFiles]\n/etc/b = partial\n[SoftLinks]\n/l = "
+          "/t\n[Permissions]\n/d/ "
           "= 0755\n"
           "[Services/compute]\nsshd = on\n[Users]\nann = uid=450 gid=0 comment=\"a b\"\n"}},
         {"losf-packages",

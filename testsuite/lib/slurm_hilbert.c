@@ -39,6 +39,7 @@ void fatal(const char* format, ...) {
 int main(void) {
     unsigned nid = 0;
     unsigned at[3];
+    // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the test writes these.
     while (node_record_count < most_nodes && scanf("%u %u %u %u", &nid, at, at + 1, at + 2) == 4) {
         char* const name = names[node_record_count];
         for (int axis = 0; axis < 3; ++axis) {

@@ -25,6 +25,15 @@ NodeSet to_set(bitstr_t* bitmap) {
     return set;
 }
 
+/// After a start of slurmctld, an idle node is unavailable until its slurmd has answered. A plan
+/// without it would give away the nodes that a large job has been waiting for.
+bool is_about_to_register(const node_record_t& node, time_t now) {
+    constexpr time_t patience = 30;
+    const node_record_t* const record = &node;
+    return IS_NODE_UNKNOWN(record) && !IS_NODE_DRAIN(record) && !IS_NODE_FAIL(record) &&
+           now < slurmctld_config.boot_time + patience;
+}
+
 /// A job that is over a limit of its account or QOS must not have nodes kept for it.
 bool is_within_limits(job_record_t& job, const Entry& entry, const Shape& shape) {
     if (!acct_policy_job_runnable_pre_select(&job, false)) {
@@ -87,11 +96,14 @@ void Queue::copy_nodes(time_t now, const std::vector<schedule::Window>& windows)
         const node_record_t* const node = node_record_table_ptr[index];
         // MaxNodeCount leaves empty places in the table.
         machine.nodes += node == nullptr ? 0 : 1;
-        const bool is_usable = node != nullptr && bit_test(avail_node_bitmap, index) != 0;
-        const bool is_busy = is_usable && (node->run_job_cnt > 0 || IS_NODE_COMPLETING(node));
-        is_in_flux = is_in_flux || (is_usable && IS_NODE_COMPLETING(node));
+        const bool is_due = node != nullptr && is_about_to_register(*node, now);
+        const bool is_usable =
+            is_due || (node != nullptr && bit_test(avail_node_bitmap, index) != 0);
+        const bool is_free_soon = is_due || (is_usable && IS_NODE_COMPLETING(node));
+        const bool is_busy = is_free_soon || (is_usable && node->run_job_cnt > 0);
+        is_in_flux = is_in_flux || is_free_soon;
         nodes.nodes[index] = {is_usable, is_busy ? now + 1 : 0,
-                              is_usable && !IS_NODE_COMPLETING(node) ? node->cpus : 0};
+                              is_usable && !is_free_soon ? node->cpus : 0};
     }
     for_each_in<job_record_t>(job_list, [&](const job_record_t& job) {
         if ((job.job_state & JOB_STATE_BASE) != JOB_RUNNING &&
