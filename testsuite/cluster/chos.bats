@@ -269,7 +269,7 @@ srun --chos=other srun --overlap cat /etc/redhat-release
 env -u CHOS sbatch --quiet -o inner.out --wrap 'chos --current'
 END
     batch COMPLETED --chos=sl5 -o job.out job
-    equal "$(cat job.out)" "$(repeated 3 "/.chos/bin:$(inside printenv PATH)")
+    equal "$(grep -v "^srun: .*[sS]tep.* creat" job.out)" "$(repeated 3 "/.chos/bin:$(inside printenv PATH)")
 sl5 (chosen by the command line)
 other (chosen by the variable CHOS)
 other
