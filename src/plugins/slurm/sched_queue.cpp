@@ -25,13 +25,15 @@ NodeSet to_set(bitstr_t* bitmap) {
     return set;
 }
 
-/// After a start of slurmctld, an idle node is unavailable until its slurmd has answered. A plan
+/// After a start of slurmctld, a node is unavailable until its slurmd has answered. A plan
 /// without it would give away the nodes that a large job has been waiting for.
 bool is_about_to_register(const node_record_t& node, time_t now) {
     constexpr time_t patience = 30;
     const node_record_t* const record = &node;
-    return IS_NODE_UNKNOWN(record) && !IS_NODE_DRAIN(record) && !IS_NODE_FAIL(record) &&
-           now < slurmctld_config.boot_time + patience;
+    return now < slurmctld_config.boot_time + patience &&
+           bit_test(avail_node_bitmap, node.index) == 0 && !IS_NODE_DOWN(record) &&
+           !IS_NODE_FUTURE(record) && !IS_NODE_DRAIN(record) && !IS_NODE_FAIL(record) &&
+           !IS_NODE_NO_RESPOND(record);
 }
 
 /// A job that is over a limit of its account or QOS must not have nodes kept for it.
