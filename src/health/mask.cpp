@@ -9,6 +9,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <utility>
 
 #include "common/error.hpp"
 #include "common/text.hpp"
@@ -28,7 +29,48 @@ std::string_view inner(std::string_view text) {
     return text.substr(1, text.size() - 2);
 }
 
+/// regcomp copies what `+` and `{N,M}` repeat, so "x+++..." doubles with each letter. This errs on
+/// the large side, and takes what stands in brackets for operators too.
+void refuse_if_too_large(std::string_view pattern) {
+    constexpr std::uint64_t most_parts = 20'000;
+    struct Group {
+        std::uint64_t earlier = 0;
+        std::uint64_t last = 0;
+    };
+    std::vector<Group> open(1);
+    std::uint64_t total = 0;
+    for (std::size_t at = 0; at < pattern.size(); ++at) {
+        const char letter = pattern[at];
+        std::uint64_t copies = letter == '+' ? 2 : 1;
+        if (const auto end = pattern.find('}', at); letter == '{' && end != pattern.npos) {
+            for (const auto bound : split(pattern.substr(at + 1, end - at - 1), ',')) {
+                copies = std::max(
+                    copies, parse_integer<std::uint32_t>(bound).value_or(0) + std::uint64_t{1});
+            }
+            at = copies > 1 ? end : at;
+        }
+        if (letter == '(') {
+            open.emplace_back();
+        } else if (letter == ')' && open.size() > 1) {
+            const std::uint64_t whole = open.back().earlier + open.back().last;
+            open.pop_back();
+            open.back().earlier += std::exchange(open.back().last, whole);
+        } else if (copies > 1 || letter == '*' || letter == '?') {
+            total += open.back().last * (copies - 1);
+            open.back().last *= copies;
+        } else {
+            at += letter == '\\' ? 1 : 0;
+            open.back().earlier += std::exchange(open.back().last, 1);
+            ++total;
+        }
+        if (total > most_parts) {
+            throw UsageError{fmt::format("its repeats come to more than {} parts", most_parts)};
+        }
+    }
+}
+
 Test regex_test(const std::string& pattern) {
+    refuse_if_too_large(pattern);
     auto compiled = std::make_unique<regex_t>();
     if (const int code = ::regcomp(compiled.get(), pattern.c_str(), REG_EXTENDED | REG_NOSUB)) {
         std::array<char, 128> cause{};

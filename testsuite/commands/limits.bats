@@ -307,3 +307,13 @@ reply() {
     refuses 2 'at most 1000 programs' aprun "${programs[@]}"
     refuses 2 '10000000 PEs' aprun -n 10000000 true : true
 }
+
+@test "a regular expression that multiplies out" {
+    cd "$BATS_TEST_TMPDIR"
+    for mask in "/n$(repeat 40 +)/" '/((n{99}){99}){99}/' '/(a|(b+)*){30000}/'; do
+        echo "$mask || check_file_test -d /" >nhc.conf
+        refuses 2 'its repeats come to more than 20000 parts' cairn check --config nhc.conf --lint
+    done
+    echo '/^(n[0-9]{1,5}|[a-z+]+)+$/ || check_file_test -d /' >nhc.conf
+    cairn check --config nhc.conf --lint
+}

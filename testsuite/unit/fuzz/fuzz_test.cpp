@@ -18,6 +18,7 @@ TEST(Fuzz, WhatOnceFailedIsReadOrRefused) {
     const std::vector<std::pair<std::string, std::string>> inputs{
         // To bash, a vertical tab does not end a word.
         {"nhc-conf", "* || process_check\vx\n"},
+        {"mask", "/7" + std::string(40, '+') + "/"},
     };
     for (const auto& entry : inputs) {
         EXPECT_NO_THROW(error_of([&] { fuzz_targets().at(entry.first).read(entry.second); }))
