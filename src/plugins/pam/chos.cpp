@@ -25,7 +25,6 @@ using namespace cairn;
 using Arguments = std::span<const char*>;
 
 using Options = chos::LoginOptions;
-using chos::deny_option;
 
 /// A mistake in on_failure must not open a host that the administrator meant to close.
 bool denies(Arguments arguments) noexcept {
