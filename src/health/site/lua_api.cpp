@@ -132,7 +132,8 @@ int list_names(lua_State* lua) {
     const std::string path = name_at(lua, 1, "the path");
     try {
         check_system(::access(path.c_str(), F_OK), "cannot list", path);
-        const Words names = list_folder(path);
+        Words names = list_folder(path);
+        std::erase_if(names, [](const std::string& name) { return name.starts_with('.'); });
         lua_newtable(lua);
         for (const std::string& name : names) {
             push(lua, name);
