@@ -2,7 +2,6 @@
 #include "chos/host_files.hpp"
 
 #include <fmt/core.h>
-#include <glob.h>
 #include <unistd.h>
 
 #include <functional>
@@ -12,6 +11,7 @@
 #include "common/error.hpp"
 #include "common/file.hpp"
 #include "common/installation.hpp"
+#include "common/slurm_files.hpp"
 #include "common/text.hpp"
 
 namespace cairn::chos {
@@ -19,16 +19,6 @@ namespace {
 
 using Paths = std::vector<std::string>;
 using Words = std::vector<std::string_view>;
-
-Paths matches_of(const std::string& pattern) {
-    glob_t found{};
-    Paths paths;
-    if (::glob(pattern.c_str(), 0, nullptr, &found) == 0) {
-        paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-    }
-    ::globfree(&found);
-    return paths;
-}
 
 /// The three formats read here all have `#` comments and `include PATTERN` lines. Gives each other
 /// line to `on_line`, and adds each file to `files`.
@@ -53,8 +43,8 @@ void read_lines(const std::string& path, Paths& files,
         if (const auto cluster = pattern.find("%c"); cluster != pattern.npos) {
             pattern.replace(cluster, 2, "*");
         }
-        for (const auto& file :
-             matches_of(pattern.starts_with('/') ? pattern : parent_folder(path) + "/" + pattern)) {
+        for (const auto& file : paths_matching(
+                 pattern.starts_with('/') ? pattern : parent_folder(path) + "/" + pattern)) {
             read_lines(file, files, on_line, depth + 1);
         }
     }

@@ -5,7 +5,6 @@
 #include "cli/printing.hpp"
 
 namespace cairn::cli {
-namespace {}  // namespace
 
 inventory::Inventory open_inventory(inventory::Access access) {
     return {inventory::Settings::read(Config::load(Config::default_path())), access};

@@ -55,16 +55,15 @@ void become_shell() {
         become({shell});
     }
     fmt::print(stderr, "A private cluster is running in {}. Try sinfo; exit stops it.\n",
-               environment_value("CAIRN_SANDBOX", ""));
+               environment_value("CAIRN_SANDBOX"));
     // Job control needs a terminal that belongs to the sandbox's session.
     become(
         {"script", "--quiet", "--return", "--command", "exec " + shell_quote(shell), "/dev/null"});
 }
 
 int visit(const Arguments& arguments, const std::function<void(const sandbox::Folder&)>& body) {
-    const std::string folder = arguments.options.folder.empty()
-                                   ? environment_value("CAIRN_SANDBOX", "")
-                                   : arguments.options.folder;
+    const std::string folder = arguments.options.folder.empty() ? environment_value("CAIRN_SANDBOX")
+                                                                : arguments.options.folder;
     if (folder.empty()) {
         throw UsageError{"this is not inside a sandbox; name a running one with --dir"};
     }

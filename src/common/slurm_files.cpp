@@ -9,6 +9,7 @@
 
 #include "common/file.hpp"
 #include "common/installation.hpp"
+#include "common/surroundings.hpp"
 #include "common/text.hpp"
 
 namespace cairn {
@@ -87,9 +88,7 @@ std::vector<std::string> paths_matching(const std::string& pattern) {
 }
 
 std::string slurm_conf_path() {
-    const char* const chosen = std::getenv("SLURM_CONF");
-    return chosen != nullptr && *chosen != '\0' ? chosen
-                                                : installation().slurm_config + "/slurm.conf";
+    return environment_value("SLURM_CONF", installation().slurm_config + "/slurm.conf");
 }
 
 std::vector<SlurmLine> read_slurm_lines(const std::string& path, const std::string& except) {

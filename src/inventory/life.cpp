@@ -91,9 +91,8 @@ void record_network_boot(Database& database, const Node& node, const std::string
     database.run("DELETE FROM secrets_given WHERE node = ?", node.id);
     // Any user of a node that boots an image can make this call, so there the first answer stands.
     if (firmware == "bios" || firmware == "uefi") {
-        database.run(
-            "UPDATE nodes SET firmware = ? WHERE id = ? AND (? OR coalesce(firmware, '') = '')",
-            firmware, node.id, std::int64_t{node.boot == "image" ? 0 : 1});
+        database.run("UPDATE nodes SET firmware = ? WHERE id = ? AND (? OR firmware = '')",
+                     firmware, node.id, std::int64_t{node.boot == "image" ? 0 : 1});
     }
     enter_phase(database, node, "booting", now() + window.count(),
                 node.boot == "image" ? "booting its image" : "booting the installer");

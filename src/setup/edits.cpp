@@ -109,7 +109,11 @@ Edit spank_edit(const Site& site, const Need& need) {
             must_lead ? "above spank_modules.so" : ""};
 }
 
-std::vector<SlurmLine> lines_with_files_of(const Site& site, const Part& part) {
+std::vector<SlurmLine> lines_with_files_of(const Site& site, const std::vector<Part>& parts) {
+    Words files;
+    for (const Part& part : parts) {
+        std::ranges::copy(part.files, std::back_inserter(files));
+    }
     std::vector<SlurmLine> lines = site.slurm;
     lines.insert(lines.end(), site.plugstack.begin(), site.plugstack.end());
     for (const std::string& service : list_folder(site.pam_folder)) {
@@ -120,7 +124,7 @@ std::vector<SlurmLine> lines_with_files_of(const Site& site, const Part& part) {
         const std::string value = line.value();
         words.push_back(value);
         // Slurm finds a plugin without a folder through PluginDir.
-        return std::ranges::none_of(part.files, [&](const std::string& file) {
+        return std::ranges::none_of(files, [&](const std::string& file) {
             return std::ranges::count(words, file) > 0 ||
                    (file.ends_with(".so") && value == last_part(file));
         });
@@ -192,10 +196,10 @@ std::vector<Edit> lines_in_the_way(const Site& site, const std::vector<Part>& pa
             return !all && line.value().find('/') == std::string::npos &&
                    exists(path_in(installation().plugins, line.value()));
         });
+    for (const SlurmLine& line : lines_with_files_of(site, parts)) {
+        add(line);
+    }
     for (const Part& part : parts) {
-        for (const SlurmLine& line : lines_with_files_of(site, part)) {
-            add(line);
-        }
         for (const Need& need : part.needs) {
             const SlurmLine* const line = site.setting(need.key);
             if (line == nullptr || !site.meets(need)) {

@@ -4,12 +4,17 @@
 # shellcheck disable=SC2154
 load ../lib/sched
 
-@test "a large job gets a guarantee, only short jobs fill the gap, and squeue shows the plan" {
+# $first runs on half of the nodes, $large needs all, and $long would delay it.
+start_with_a_large_job_waiting() {
     start_sched
     first=$(job -N2 -t 60)
     runs "$first"
     large=$(job -N4 -t 30)
     long=$(job -N2 -t 90)
+}
+
+@test "a large job gets a guarantee, only short jobs fill the gap, and squeue shows the plan" {
+    start_with_a_large_job_waiting
     short=$(job -N1 -t 30)
     runs "$short"
     waits "$large" Resources
@@ -39,11 +44,7 @@ load ../lib/sched
 }
 
 @test "after a restart, a large job's nodes are kept while one of them has yet to answer" {
-    start_sched
-    first=$(job -N2 -t 60)
-    runs "$first"
-    large=$(job -N4 -t 30)
-    long=$(job -N2 -t 90)
+    start_with_a_large_job_waiting
     waits "$large" Resources
     cairn sandbox stop slurmctld
     cairn sandbox stop nid00004
