@@ -64,6 +64,7 @@ END
 }
 
 @test "Lua sees variables, processes, mounts, files and commands" {
+    touch .hidden # It sorts first, and cairn.list leaves it out.
     printf 'a\0b' >data
     scripts '' <<END
 cairn.pass(cairn.variable("PATH") .. tostring(cairn.variable("NO_SUCH")))^passed^/usr/binnil
