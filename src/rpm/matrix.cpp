@@ -144,10 +144,13 @@ Matrix::Matrix(Request request, const std::string& includes) : request_{std::mov
     choose_folder(includes);
 
     auto query = command("rpm", {});
-    add(query, {"--eval", "%{_builddir}", "--eval", "%{_topdir}/LOGS"});
+    for (const char* const folder :
+         {"%{_builddir}", "%{_topdir}/LOGS", "%{_topdir}", "%{_rpmdir}", "%{_srcrpmdir}"}) {
+        add(query, {"--eval", folder});
+    }
     const ProcessResult answer = run_process({.argv = query});
     const auto folders = split(answer.output, '\n');
-    if (!answer.succeeded() || folders.size() != 3) {
+    if (!answer.succeeded() || folders.size() != 6) {
         throw UsageError{"cannot ask rpm for its folders: " + fault_of(answer)};
     }
     build_folder_ = folders[0];
@@ -158,6 +161,12 @@ Matrix::Matrix(Request request, const std::string& includes) : request_{std::mov
     refuse_macros(build_folder_);
     request_.logs =
         absolute_path_of(request_.logs.empty() ? std::string{folders[1]} : request_.logs);
+    // A folder that is named after the package is known to rpmbuild alone.
+    for (const auto folder : {folders[2], folders[3], folders[4]}) {
+        if (folder.starts_with('/') && folder.find('%') == std::string_view::npos) {
+            shared_folders_.emplace_back(folder);
+        }
+    }
 
     explore({});
     check_plan();
@@ -283,6 +292,10 @@ Outcome Matrix::run(const Build& build, const std::stop_token& stop) const {
         const std::string tree = fmt::format("{}/{}.matrix", build_folder_, name);
         fs::remove_all(tree);
         make_folders(tree);
+        // rpmbuild fails if another makes one of them between its stat() and its mkdir().
+        for (const auto& folder : shared_folders_) {
+            make_folders(folder);
+        }
         auto words = command("rpmbuild", build);
         words.insert(words.begin(), {"sh", "-c", R"(exec "$@" 2>&1)", "sh"});
         add(words, {"--define", "_builddir " + tree + "/BUILD", "--define",

@@ -72,6 +72,8 @@ class Matrix {
     std::string folder_;
     std::optional<ScratchFolder> links_;
     std::string build_folder_;
+    /// Those that every rpmbuild wants to make
+    std::vector<std::string> shared_folders_;
     std::vector<Build> builds_;
 };
 

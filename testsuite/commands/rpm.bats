@@ -234,6 +234,14 @@ END
     equal "$(find "my specs" tmp -mindepth 1 | sort | paste -sd,)" "my specs/it's.spec,my specs/own.inc"
 }
 
+@test "the folders that parallel builds share are there before rpmbuild starts" {
+    mkdir ../bin
+    printf '#!/bin/sh\nls "$HOME/rpmbuild" >"$HOME/found"\nexec %s "$@"\n' "$(command -v rpmbuild)" >../bin/rpmbuild
+    chmod +x ../bin/rpmbuild
+    PATH=$HOME/bin:$PATH matrix example-core.spec
+    equal "$(xargs <../found)" "BUILD LOGS RPMS SRPMS"
+}
+
 @test "a pair that fails or hangs has a log, and the others are still built" {
     edited example-compiler.spec '/^#ifdef __clang__/a #error not for this compiler'
     run -1 matrix --logs logs edited.spec
