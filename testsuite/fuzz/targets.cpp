@@ -1,23 +1,35 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "targets.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <unistd.h>
+
+#include <numeric>
 
 #include "alps-emulator/claim.hpp"
 #include "alps-emulator/request.hpp"
+#include "alps-emulator/wire.hpp"
 #include "aprun/options.hpp"
+#include "aprun/srun.hpp"
 #include "chos/choice.hpp"
 #include "chos/environments.hpp"
+#include "common/channel.hpp"
 #include "common/encoding.hpp"
 #include "common/file.hpp"
 #include "common/host_list.hpp"
 #include "common/node_ids.hpp"
+#include "common/paths.hpp"
 #include "common/slurm_files.hpp"
 #include "common/text.hpp"
+#include "cray/state_files.hpp"
+#include "health/arguments.hpp"
+#include "health/checks/values.hpp"
 #include "health/cluster/agent.hpp"
 #include "health/cluster/config.hpp"
+#include "health/cluster/survey.hpp"
 #include "health/hardware/xid.hpp"
 #include "health/job_report.hpp"
 #include "health/mask.hpp"
@@ -29,27 +41,38 @@
 #include "image/packages.hpp"
 #include "image/revision.hpp"
 #include "image/sources/addon_manifest.hpp"
+#include "image/sources/layered_tree.hpp"
 #include "image/sources/recipe.hpp"
 #include "image/tag_history.hpp"
 #include "inventory/dhcp.hpp"
+#include "inventory/hardware.hpp"
 #include "inventory/life.hpp"
 #include "inventory/sheet.hpp"
 #include "libasil/client.hpp"
 #include "libasil/topology.hpp"
+#include "modules/catalog/index.hpp"
+#include "modules/catalog/packing.hpp"
+#include "modules/command/invocation.hpp"
 #include "modules/job/loader.hpp"
 #include "modules/job/request.hpp"
 #include "modules/state/names.hpp"
 #include "modules/state/table_format.hpp"
 #include "modules/usage/entry.hpp"
+#include "modules/usage/tally.hpp"
+#include "placement/settings.hpp"
 #include "provision/kickstart/condition.hpp"
 #include "provision/kickstart/script.hpp"
+#include "provision/server/settings.hpp"
 #include "rpm/table.hpp"
 #include "schedule/replay/trace.hpp"
 #include "schedule/window.hpp"
 #include "sync/config/desired.hpp"
 #include "sync/config/machines.hpp"
+#include "sync/config/variables.hpp"
 #include "sync/files/accounts.hpp"
 #include "sync/files/block.hpp"
+#include "sync/history.hpp"
+#include "sync/journal.hpp"
 #include "sync/lines.hpp"
 #include "sync/packages/grub.hpp"
 
@@ -69,9 +92,46 @@ std::string as_file(Text text) {
     return fmt::format("/proc/self/fd/{}", file.get());
 }
 
+/// For a parser that takes a folder. Returns the folder in which `name` now holds the text.
+std::string as_folder(const std::string& name, Text text) {
+    static const ScratchFolder folder{"cairn-fuzz"};
+    const std::string path = path_in(folder.path(), name);
+    make_folders(parent_folder(path));
+    write_all(open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0600).get(), text, path);
+    return folder.path();
+}
+
+/// For a parser that reads a socket. The other end has sent the text and closed.
+UniqueFd as_socket(Text text) {
+    std::array<int, 2> ends{};
+    check_system(::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), "cannot make a socket");
+    write_all(UniqueFd{ends[0]}.get(), text, "the input");
+    return UniqueFd{ends[1]};
+}
+
+/// For parsers that are too small for a target each. Throws only if all of them refuse.
+void try_each(std::initializer_list<std::function<void()>> parsers) {
+    std::size_t refusals = 0;
+    for (const auto& parse : parsers) {
+        try {
+            parse();
+        } catch (const Error&) {
+            if (++refusals == parsers.size()) {
+                throw;
+            }
+        }
+    }
+}
+
 /// Where Slurm or the kernel hands over a C string.
 std::string c_string(Text text) {
     return std::string{text.substr(0, text.find('\0'))};
+}
+
+std::vector<std::string> as_arguments(Text text) {
+    const std::string line = c_string(text);
+    const auto words = split(line, ' ');
+    return {words.begin(), words.end()};
 }
 
 void require(bool holds) {
@@ -80,8 +140,46 @@ void require(bool holds) {
     }
 }
 
+void read_small_values(Text text) {
+    try_each({[&] { aprun::parse_counts(text, 3); }, [&] { placement::parse_axes(text); },
+              [&] { modules::parse_since(text, 1'700'000'000); },
+              [&] { provision::parse_endpoint(text, 80); },
+              [&] { inventory::Network::parse(text); }, [&] { inventory::checked_mac(text); },
+              [&] { inventory::Hardware::parse(text); },
+              [&] { inventory::parse_attributes(as_arguments(text)); }});
+}
+
+void read_messages(Text text) {
+    Channel between_processes{as_socket(text)};
+    const emulator::Channel with_emulator{as_socket(text)};
+    const Deadline deadline{std::chrono::hours{1}};
+    try_each({[&] {
+                  while (between_processes.receive()) {
+                  }
+              },
+              [&] {
+                  while (with_emulator.receive(deadline, 1 << 20)) {
+                  }
+              }});
+}
+
+void read_cray_state(Text text) {
+    const std::string lines{text};
+    try_each({[&] {
+                  cray::Journal{as_folder("cairn_reservations", "cairn-reservations 1\n" + lines)}
+                      .load();
+              },
+              [&] {
+                  cray::load_node_order(
+                      as_folder("cairn_node_order", "cairn-node-order 1\n" + lines));
+              }});
+}
+
 Targets common_targets() {
     return {
+        {"small-values", {read_small_values, "2:8:16:4096"}},
+        {"messages", {read_messages, std::string{"1\0a\0", 4}}},
+        {"cray-state", {read_cray_state, "7\t12\tann\n"}},
         {"cairn-conf",
          {[](Text text) { Config::parse(text, "f"); }, "[check]\ntimeout = \"3 s\" # x\n[sync]\n"}},
         {"values",
@@ -121,11 +219,7 @@ Targets common_targets() {
         {"coordinates",
          {[](Text text) { basil::parse_topology(text, "f"); }, "nid\tx\ty\tz\n1\t0\t1\t2\n"}},
         {"aprun",
-         {[](Text text) {
-              const std::string line = c_string(text);
-              const auto words = split(line, ' ');
-              aprun::parse_options({words.begin(), words.end()});
-          },
+         {[](Text text) { aprun::parse_options(as_arguments(text)); },
           "-n 4 -N2 -cc 0-3,x:5 -m 2G -L 1-4 -e A=b a.out : -n 1 b.out"}},
         {"trace",
          {[](Text text) { schedule::parse_trace(text, "f"); },
@@ -168,9 +262,25 @@ Targets common_targets() {
     };
 }
 
+void read_check_values(Text text) {
+    using namespace health;
+    std::vector<Remark> notes;
+    const ExpandNames expand = [](const std::string& names) { return expand_hosts(names, 100); };
+    try_each({[&] {
+                  parse_arguments(as_arguments(text), "0f:", {"--all", "--name="});
+              },
+              [&] { read_nodefile(text, "f", expand, notes); },
+              [&] {
+                  checks::Limit{std::string{text}, checks::read_size};
+              },
+              [&] { checks::read_count(text); }, [&] { checks::read_time(text); },
+              [&] { checks::read_shell_number(text); }, [&] { checks::read_decimal(text); }});
+}
+
 Targets health_targets() {
     using namespace health;
     return {
+        {"check-values", {read_check_values, "-0f 1.5G --name=1m30s"}},
         {"nhc-conf",
          {[](Text text) {
               read_nhc_conf(text, "f", {"n1.x", "n1"}, {.only_lint = true});
@@ -215,10 +325,66 @@ Targets health_targets() {
     };
 }
 
+constexpr std::size_t tar_block = 512;
+
+std::string tar_header(Text name, char type, Text link = "") {
+    std::string header(tar_block, '\0');
+    for (const auto& [at, field] : std::map<std::size_t, Text>{
+             {0, name}, {100, "755"}, {156, {&type, 1}}, {157, link}, {257, {"ustar\00000", 8}}}) {
+        header.replace(at, field.size(), field);
+    }
+    return header;
+}
+
+/// Mends the checksums, which no mutation would get past.
+void read_archive(Text text) {
+    std::string bytes{text};
+    for (std::size_t at = 0; at + tar_block <= bytes.size(); at += tar_block) {
+        if (bytes.compare(at + 257, 5, "ustar") == 0) {
+            bytes.replace(at + 148, 8, 8, ' ');
+            const auto* const block = reinterpret_cast<const unsigned char*>(&bytes[at]);
+            bytes.replace(at + 148, 6,
+                          fmt::format("{:06o}", std::accumulate(block, block + tar_block, 0)));
+        }
+    }
+    Text rest = bytes;
+    image::LayeredTree tree;
+    image::ArchiveReader{1 << 20}.read([&] { return std::exchange(rest, {}); }, "f",
+                                       [&](image::Member& member) {
+                                           tree.begin_layer();
+                                           if (!tree.apply_whiteout(member.entry.path)) {
+                                               tree.add(member);
+                                           }
+                                       },
+                                       image::ArchiveReader::EndMark::optional);
+    std::ignore = tree.entries();
+}
+
+/// Adds the checksum, likewise.
+void read_module_index(Text text) {
+    const std::string root = as_folder("index", "");
+    std::string body;
+    modules::pack(body, root);
+    body += text;
+    std::string head = "cairn-module-index 1\n";
+    modules::pack(head, std::to_string(std::hash<Text>{}(body)));
+    modules::Index{as_folder("index", head + body), root + "/index"}.slot(root + "/a");
+}
+
 Targets image_and_module_targets() {
     using namespace image;
     using namespace modules;
     return {
+        {"archive",
+         {read_archive, tar_header("d", '5') + tar_header("l", '2', "d") + tar_header("l/f", '0') +
+                            tar_header("h", '1', "d/f") + tar_header("d/.wh.f", '0')}},
+        {"module-index", {read_module_index, std::string{"\1\0\0\0a", 5}}},
+        {"module-command",
+         {[](Text text) {
+              try_each({[&] { parse_module(as_arguments(text)); },
+                        [&] { parse_ml(as_arguments(text)); }});
+          },
+          "-t --width=80 av gcc/12"}},
         {"manifest",
          {[](Text text) {
               const Manifest read = parse_manifest(text, "f");
@@ -264,6 +430,32 @@ Targets image_and_module_targets() {
     };
 }
 
+void read_sync_records(Text text) {
+    using namespace sync;
+    const std::string folder{state_folder.substr(1)};
+    as_folder(folder + "/state", format_line("cairn-sync-state").append(text));
+    Tree tree{
+        as_folder(folder + "/runs/1/journal", format_line("cairn-sync-journal").append(text))};
+    Reporter unheard{[](const Records&) {}};
+    load_state(tree, unheard);
+    for (const Entry& entry : read_run(tree, 1).entries) {
+        if (!entry.path().empty()) {
+            std::ignore = entry.item_before();
+        }
+    }
+}
+
+/// The text is a reference copy, a bar, and what the node's file has been edited to.
+void read_template(Text text) {
+    static const sync::Variables variables{.values = {{"a", "1"}, {"b", "@a@\n"}}, .header = "h\n"};
+    const Text original = text.substr(0, text.find('|'));
+    const std::string edited{text.substr(std::min(original.size() + 1, text.size()))};
+    std::ignore = variables.expand(std::string{original}, "f");
+    if (const auto contracted = variables.contract(edited, original, "f")) {
+        require(variables.expand(*contracted, "f") == edited);
+    }
+}
+
 Targets sync_targets() {
     using namespace sync;
     static const Identity node{"c1", "Bar", "compute", {"compute"}, "/nonexistent", "/nonexistent"};
@@ -288,6 +480,11 @@ Targets sync_targets() {
           "[Custom Packages]\nALL = @t\n[Custom Packages/Aliases]\n"
           "t = t-1-1.noarch name=t version=1 release=1 arch=noarch " +
               std::string(32, 'a') + " NODEPS\n"}},
+        {"sync-records",
+         {read_sync_records,
+          "run\t1\tc1\t\t0\nchange\tfile\t/a\t\t\t\t\tpath\t/"
+          "a\tf\t644\t0\t0\t\ndone\t0\nend\tok\n"}},
+        {"sync-template", {read_template, "@losf_synced_file_notice@\nx=@a@\ny\n|h\nx=1\nz\n"}},
         {"sync-line", {[](Text text) { decode_line(text); }, "a\tb%09c"}},
         {"sync-block",
          {[](Text text) { require(block_of(with_block(text, "f", "x\n", "s"), "f") == "x\n"); },
