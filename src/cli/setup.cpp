@@ -80,6 +80,11 @@ int show_setup(const Site& site, const Arguments& given) {
         needs.insert(needs.end(), part.needs.begin(), part.needs.end());
         steps.insert(steps.end(), part.steps.begin(), part.steps.end());
     }
+    for (const SlurmLine& line : site.missing_includes) {
+        steps.push_back(
+            fmt::format("{} includes {}, which is missing. Run this again once it is there.",
+                        line.place(), line.value()));
+    }
     std::vector<Edit> edits = edits_for(site, needs);
     steps.emplace_back(edits.empty() ? "The files have all lines. `cairn doctor` checks the rest."
                                      : "Give all nodes these files, restart slurmctld and the "

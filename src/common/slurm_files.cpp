@@ -35,7 +35,8 @@ std::string included_by(const SlurmLine& line, const std::vector<SlurmLine>& ear
     return fs::path{line.where.file}.parent_path() / path;
 }
 
-void read_into(std::vector<SlurmLine>& lines, const std::string& path, std::set<fs::path>& seen) {
+void read_into(std::vector<SlurmLine>& lines, const std::string& path, std::set<fs::path>& seen,
+               std::vector<SlurmLine>* in_vain) {
     if (!seen.insert(identity_of(path)).second) {
         return;
     }
@@ -50,8 +51,12 @@ void read_into(std::vector<SlurmLine>& lines, const std::string& path, std::set<
             continue;
         }
         if (equal_ignoring_case(line.key(), "include")) {
-            for (const std::string& other : paths_matching(included_by(line, lines))) {
-                read_into(lines, other, seen);
+            const auto others = paths_matching(included_by(line, lines));
+            if (others.empty() && in_vain != nullptr) {
+                in_vain->push_back(line);
+            }
+            for (const std::string& other : others) {
+                read_into(lines, other, seen, in_vain);
             }
         } else if (!line.text.empty()) {
             lines.push_back(line);
@@ -91,13 +96,14 @@ std::string slurm_conf_path() {
     return environment_value("SLURM_CONF", installation().slurm_config + "/slurm.conf");
 }
 
-std::vector<SlurmLine> read_slurm_lines(const std::string& path, const std::string& except) {
+std::vector<SlurmLine> read_slurm_lines(const std::string& path, const std::string& except,
+                                        std::vector<SlurmLine>* in_vain) {
     std::set<fs::path> seen;
     if (!except.empty()) {
         seen.insert(identity_of(except));
     }
     std::vector<SlurmLine> lines;
-    read_into(lines, path, seen);
+    read_into(lines, path, seen, in_vain);
     return lines;
 }
 

@@ -29,7 +29,8 @@ std::vector<std::string> paths_matching(const std::string& pattern);
 std::string slurm_conf_path();
 
 /// With the lines of each included file in place of its `include`, but none of `except`. A file
-/// that is absent has none.
-std::vector<SlurmLine> read_slurm_lines(const std::string& path, const std::string& except = "");
+/// that is absent has none; `in_vain` gets each `include` that names no file.
+std::vector<SlurmLine> read_slurm_lines(const std::string& path, const std::string& except = "",
+                                        std::vector<SlurmLine>* in_vain = nullptr);
 
 }  // namespace cairn

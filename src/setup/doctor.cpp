@@ -92,6 +92,10 @@ class Doctor {
                 }
             }
         }
+        for (const SlurmLine& line : site_.missing_includes) {
+            fault(fmt::format("{} includes {}, which is missing", line.place(), line.value()),
+                  "make that file, or remove the line");
+        }
         for (const SlurmLine& line : site_.plugstack) {
             require_own(line, line.value(), installation().plugins);
         }

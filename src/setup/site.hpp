@@ -17,6 +17,8 @@ struct Site {
     std::string plugstack_conf;
     std::string pam_folder;
     std::vector<SlurmLine> slurm;
+    /// The lines of slurm.conf that include a missing file, which Slurm does not start with.
+    std::vector<SlurmLine> missing_includes;
     std::vector<SlurmLine> plugstack;
     std::string cairn_conf;
     /// Empty if it has a fault.

@@ -56,6 +56,18 @@ restart() {
     run -2 cairn setup cray placement
 }
 
+@test "setup and doctor name an Include whose file is missing" {
+    export SLURM_CONF=$PWD/slurm.conf
+    printf '%s\n' 'Include there.conf' 'Include gone.conf' >slurm.conf
+    touch there.conf
+    run -0 cairn setup sched
+    has "slurm.conf:2 includes gone.conf, which is missing"
+    lacks there.conf
+    run -1 cairn doctor
+    has "slurm.conf:2 includes gone.conf, which is missing"
+    lacks there.conf
+}
+
 @test "setup takes nothing from the site that it does not replace" {
     mkdir prolog.d
     export SLURM_CONF=$PWD/slurm.conf
