@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
-#include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -19,6 +18,7 @@
 #include <thread>
 
 #include "common/credential.hpp"
+#include "common/lock.hpp"
 
 namespace cairn::emulator {
 namespace {
@@ -36,7 +36,7 @@ class Listener {
   public:
     explicit Listener(const std::string& path)
         : path_{path}, lock_{open_file(path + ".lock", O_RDWR | O_CREAT | O_NOFOLLOW, 0600)} {
-        if (::flock(lock_.get(), LOCK_EX | LOCK_NB) != 0) {
+        if (!try_lock(lock_.get(), path)) {
             throw Error{"another apsched already serves " + path};
         }
         const std::string unready = path + ".new";

@@ -5,16 +5,13 @@
 
 #include <algorithm>
 
+#include "common/arithmetic.hpp"
 #include "common/text.hpp"
 
 namespace cairn::admission {
 namespace {
 
 using Cause = Refusal::Cause;
-
-std::uint64_t divide_up(std::uint64_t amount, std::uint64_t by) {
-    return (amount + by - 1) / by;
-}
 
 std::optional<Refusal> judge_for_cray(const Request& request) {
     if (request.oversubscribe) {

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <linux/loop.h>
-#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -14,6 +13,7 @@
 #include "chos/mounts.hpp"
 #include "common/deadline.hpp"
 #include "common/error.hpp"
+#include "common/lock.hpp"
 
 namespace cairn::chos {
 namespace {
@@ -85,7 +85,7 @@ UniqueFd mount_squashfs(const std::string& path) {
     // The lock only makes tasks that start together share a device, so it is not worth a long wait.
     UniqueFd control = open_file("/dev/loop-control", O_RDWR);
     wait_until(Deadline{std::chrono::seconds{2}},
-               [&] { return ::flock(control.get(), LOCK_EX | LOCK_NB) == 0; });
+               [&] { return try_lock(control.get(), "/dev/loop-control"); });
     Loop loop = find_loop(status, path.substr(path.rfind('/')));
     if (!loop.device) {
         loop = new_loop(control, file);

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include "cli/time_option.hpp"
 #include "common/account.hpp"
 #include "common/deadline.hpp"
 #include "common/surroundings.hpp"
@@ -67,18 +68,6 @@ std::string format_bytes(std::uint64_t bytes) {
     return fmt::format("{:.1f} {}", amount, units.at(unit));
 }
 
-std::chrono::milliseconds parse_time_option(std::string_view option, std::string_view text) {
-    const auto days = to_lower(text).ends_with('d')
-                          ? parse_integer<std::uint16_t>(trim(text.substr(0, text.size() - 1)))
-                          : std::nullopt;
-    const auto time = days ? std::chrono::days{*days} : parse_duration(text);
-    if (!time) {
-        throw UsageError{
-            fmt::format("{}: {} is not a time such as 30s, 5m, 12h or 7d", option, quote(text))};
-    }
-    return *time;
-}
-
 Json to_json(const image::Revision& revision) {
     Json json = Json::object();
     json.set("image", revision.image)
@@ -117,9 +106,7 @@ void ImageContext::declare_note_options(Command& command) {
 
 image::Store ImageContext::open(image::Access access) const {
     image::StoreOptions options{.access = access, .dry_run = dry_run, .observer = observer()};
-    if (!wait_.empty()) {
-        options.wait = parse_time_option("--wait", wait_);
-    }
+    options.wait = time_option("--wait", wait_, options.wait);
     return image::Store{store_path(), options};
 }
 

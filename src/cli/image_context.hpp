@@ -14,8 +14,6 @@ namespace cairn::cli {
 
 /// "12.3 MB"
 std::string format_bytes(std::uint64_t bytes);
-/// As parse_duration, and with the unit d. Throws a UsageError that names `option`.
-std::chrono::milliseconds parse_time_option(std::string_view option, std::string_view text);
 Json to_json(const image::Revision& revision);
 
 class ImageContext {

@@ -2,6 +2,7 @@
 noinst_LTLIBRARIES += src/common/libcommon.la
 src_common_libcommon_la_SOURCES = \
 	src/common/account.cpp src/common/account.hpp \
+	src/common/arithmetic.hpp \
 	src/common/channel.cpp src/common/channel.hpp \
 	src/common/config.cpp src/common/config.hpp \
 	src/common/deadline.hpp \

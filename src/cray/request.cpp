@@ -5,6 +5,8 @@
 #include <map>
 #include <numeric>
 
+#include "common/arithmetic.hpp"
+
 namespace cairn::cray {
 namespace {
 
@@ -64,7 +66,7 @@ std::vector<basil::ReserveParam> reserve_params(const Shape& asked,
     const std::uint32_t least_room = *std::min_element(room.begin(), room.end());
     bool packed = false;
     for (const std::uint32_t nppn : {least_room, *std::max_element(counts.begin(), counts.end())}) {
-        if (!packed && nppn <= least_room && (width + nppn - 1) / nppn == nodes.size()) {
+        if (!packed && nppn <= least_room && divide_up(width, nppn) == nodes.size()) {
             packed = true;
             counts.assign(nodes.size(), std::min(nppn, width));
         }

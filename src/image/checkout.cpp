@@ -46,6 +46,7 @@ void fill_folder(const Store& store, const Manifest& manifest, const std::string
     struct stat before {};
     check_system(::stat(folder.c_str(), &before), "cannot look at", folder);
     // Of two checkouts into one folder, the loser would clean up the work of both.
+    // Unlike try_lock, this goes on where a folder cannot be locked, as on NFS.
     const UniqueFd lock = open_file(folder, O_RDONLY | O_DIRECTORY);
     if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
         throw Error{quote(folder) + " is locked by another command"};

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "image/content.hpp"
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +11,7 @@
 #include <memory>
 
 #include "common/error.hpp"
+#include "common/file.hpp"
 
 namespace cairn::image {
 namespace {
@@ -161,6 +164,16 @@ std::uint64_t Content::stored_size() const {
         stored -= hole.length;
     }
     return stored;
+}
+
+Digest digest_of_file(const std::string& path) {
+    const UniqueFd file = open_file(path, O_RDONLY | O_NONBLOCK);
+    struct stat status {};
+    check_system(::fstat(file.get(), &status), "cannot read", path);
+    const auto size = static_cast<std::uint64_t>(status.st_size);
+    Hasher hasher;
+    fill_holes(file_source(file.get(), size, path), size, [&](auto data) { hasher.add(data); });
+    return hasher.finish();
 }
 
 }  // namespace cairn::image

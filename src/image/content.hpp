@@ -50,4 +50,7 @@ std::vector<Hole> pack(const Source& source, std::uint64_t size, bool sparse,
 void fill_holes(const Source& source, std::uint64_t size,
                 const std::function<void(std::string_view)>& out);
 
+/// Of all its bytes, as sha256sum gives it.
+Digest digest_of_file(const std::string& path);
+
 }  // namespace cairn::image

@@ -20,14 +20,6 @@ namespace {
 
 constexpr std::string_view digest_header = "cairn-release-digest 1";
 
-Digest digest_of_file(const std::string& path) {
-    const UniqueFd file = open_file(path, O_RDONLY | O_NONBLOCK);
-    const std::uint64_t size = tree_bytes(path);
-    Hasher hasher;
-    fill_holes(file_source(file.get(), size, path), size, [&](auto data) { hasher.add(data); });
-    return hasher.finish();
-}
-
 std::string digest_text(const Digest& digest) {
     return fmt::format("{}\n{}\n", digest_header, digest.hex());
 }

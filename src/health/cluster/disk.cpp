@@ -12,6 +12,7 @@
 #include <cstring>
 #include <memory>
 
+#include "common/arithmetic.hpp"
 #include "common/error.hpp"
 #include "common/file.hpp"
 #include "common/text.hpp"
@@ -129,7 +130,7 @@ struct Speeds {
 Speeds run_disk_test(const DiskTest& test, const Context& context) {
     context.expect_to_take(context.deadline().left());
     const UniqueFd file = make_nameless_file(test);
-    const std::size_t room = (test.record + page - 1) / page * page;
+    const std::size_t room = divide_up(test.record, page) * page;
     const std::unique_ptr<char, decltype(&std::free)> buffer{
         static_cast<char*>(std::aligned_alloc(page, room)), std::free};
     check_system(buffer ? 0 : -1, "cannot allocate a record");

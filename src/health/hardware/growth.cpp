@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "common/arithmetic.hpp"
 #include "common/error.hpp"
 #include "common/text.hpp"
 #include "health/checks/values.hpp"
@@ -17,10 +18,6 @@ namespace cairn::health::hardware {
 namespace {
 
 constexpr const char* format_name = "cairn-counters 1 ";
-
-std::uint64_t divide_up(std::uint64_t whole, std::uint64_t parts) {
-    return whole / parts + (whole % parts == 0 ? 0 : 1);
-}
 
 std::uint64_t add_capped(std::uint64_t left, std::uint64_t right) {
     return left + std::min(right, UINT64_MAX - left);

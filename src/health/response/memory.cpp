@@ -3,12 +3,12 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
 
 #include <filesystem>
 
 #include "common/file.hpp"
 #include "common/isolation.hpp"
+#include "common/lock.hpp"
 #include "common/text.hpp"
 #include "health/plan.hpp"
 
@@ -91,8 +91,7 @@ Memory update_memory(const std::string& spool, const std::string& node,
             change(changed);
             if (changed != old && !lock) {
                 std::filesystem::create_directories(spool);
-                lock = open_file(fmt::format("{}/lock.{}", spool, node), O_WRONLY | O_CREAT, 0600);
-                check_system(::flock(lock.get(), LOCK_EX), "cannot lock", file);
+                lock = lock_file(fmt::format("{}/lock.{}", spool, node), file_timeout);
                 continue;
             }
             if (changed != old) {

@@ -48,15 +48,6 @@ class Packer {
     std::int64_t count_ = 0;
 };
 
-Digest digest_of_file(const std::string& path) {
-    Hasher hasher;
-    const Input input = Slice::of_file(path).input();
-    for (std::string_view piece = input(); !piece.empty(); piece = input()) {
-        hasher.add(piece);
-    }
-    return hasher.finish();
-}
-
 }  // namespace
 
 AddonSource::AddonSource(const std::string& folder) : files_{path_in(folder, "files")} {

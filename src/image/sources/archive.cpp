@@ -10,6 +10,7 @@
 #include <limits>
 #include <map>
 
+#include "common/arithmetic.hpp"
 #include "common/error.hpp"
 #include "common/text.hpp"
 #include "image/sources/paths.hpp"
@@ -264,7 +265,7 @@ std::vector<Member> list_members(const Slice& file) {
         }
         const auto start = static_cast<std::uint64_t>(::archive_filter_bytes(reader.get(), 0));
         const std::uint64_t length =
-            start + (member.entry.content.size + tar_block - 1) / tar_block * tar_block;
+            start + divide_up(member.entry.content.size, tar_block) * tar_block;
         if (length >= rest.size) {
             throw Error{file.name + " is damaged: it ends too early"};
         }

@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/xattr.h>
@@ -14,6 +13,7 @@
 #include <filesystem>
 
 #include "common/error.hpp"
+#include "common/lock.hpp"
 #include "common/paths.hpp"
 #include "common/text.hpp"
 
@@ -88,15 +88,16 @@ BuildFolder::BuildFolder(const std::string& parent, Observer observer)
         const UniqueFd lock{name.starts_with(prefix) ? ::open(folder.c_str(), folder_flags) : -1};
         struct stat status {};
         if (lock && ::fstat(lock.get(), &status) == 0 && status.st_uid == ::geteuid() &&
-            ::faccessat(lock.get(), mark, F_OK, 0) == 0 &&
-            ::flock(lock.get(), LOCK_EX | LOCK_NB) == 0) {
+            ::faccessat(lock.get(), mark, F_OK, 0) == 0 && try_lock(lock.get(), folder)) {
             remove(folder);
         }
     }
     path_ = place / fmt::format("{}XXXXXX", prefix);
     check_system(::mkdtemp(path_.data()) == nullptr ? -1 : 0, "cannot make a folder in", parent);
     lock_ = open_file(path_, folder_flags);
-    check_system(::flock(lock_.get(), LOCK_EX | LOCK_NB), "cannot lock", path_);
+    if (!try_lock(lock_.get(), path_)) {
+        throw Error{quote(path_) + " is locked by another command"};
+    }
     // What the parent hands down, a group and a default ACL, would reach every file of the image.
     ::fremovexattr(lock_.get(), "system.posix_acl_default");
     check_system(::fchmod(lock_.get(), 0700), "cannot set the mode of", path_);

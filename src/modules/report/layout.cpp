@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "common/arithmetic.hpp"
 #include "common/text.hpp"
 
 namespace cairn::modules {
@@ -38,7 +39,7 @@ std::string in_columns(const std::vector<std::string>& cells, int width) {
     std::size_t rows = 0;
     for (std::size_t columns = std::clamp<std::size_t>(room / (gap + 1), 1, cells.size());;
          --columns) {
-        rows = (cells.size() + columns - 1) / columns;
+        rows = divide_up(cells.size(), columns);
         widths.assign(columns, 0);
         std::size_t total = 0;
         for (std::size_t place = 0; place < cells.size() && (total < room || columns == 1);
