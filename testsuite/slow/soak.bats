@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck disable=SC2154,SC2016  # The libraries have variables; the jobs' scripts are for other shells.
 # All parts at once, under faults. CAIRN_SOAK_JOBS and CAIRN_SOAK_SEED vary it, and
-# CAIRN_SOAK_SANITIZE=address or thread runs the controller's plugins under that sanitizer.
+# CAIRN_SOAK_SANITIZE=address or thread runs the plugins under that sanitizer.
 load ../lib/cray
 
 total=${CAIRN_SOAK_JOBS:-5000}
@@ -27,9 +27,25 @@ make_site() {
     export MODULEPATH=$site/modules
 }
 
-# Builds the controller's plugins again, and gives the sandbox a slurmctld that loads the runtime.
+# with_runtime PROGRAM: writes bin/PROGRAM, which runs a copy of it with the sanitizer's runtime.
+with_runtime() {
+    local runtime start
+    runtime=$(g++ -print-file-name="lib${CAIRN_SOAK_SANITIZE:0:1}san.so"):libstdc++.so.6
+    # A daemon must keep its name, and sbatch must not hand LD_PRELOAD to its job.
+    start="/lib64/ld-linux-x86-64.so.2 --preload $runtime"
+    [[ $1 == sbatch ]] || start="env LD_PRELOAD=$runtime"
+    cp "$(PATH=$PATH:/usr/sbin command -v "$1")" ../real
+    install /dev/stdin "../bin/$1" <<END
+#!/bin/sh
+export ASAN_OPTIONS=detect_leaks=0:log_path=$PWD/out/sanitizer TSAN_OPTIONS=die_after_fork=0:exitcode=0:log_path=$PWD/out/sanitizer
+exec setarch -R $start $scratch/real/$1 "\$@"
+END
+}
+
+# Builds the plugins again, and gives the sandbox daemons that can load them.
 sanitized_plugins() {
-    local kind=$CAIRN_SOAK_SANITIZE plugins=(cairn_alps cairn_placement job_submit_cairn sched_cairn)
+    local kind=$CAIRN_SOAK_SANITIZE name
+    local plugins=(cairn_{alps,alps_job,placement} {job_submit,sched}_cairn spank_{check,chos,chos_join,cray,modules})
     (
         # shellcheck source=../../contribs/setup.sh
         source "$top/contribs/setup.sh"
@@ -38,17 +54,20 @@ sanitized_plugins() {
             quietly "$kind" make -C "$top/build/$kind" -j"$jobs" "${plugins[@]/%/.la}"
     )
     # Other programs load these two as well. They only forward.
-    mkdir ../bin ../plugins
+    mkdir ../bin ../plugins ../real
     cp "$CAIRN_PREFIX"/lib/cairn/{select_cray,topology_cairn}.so ../plugins
-    for plugin in "${plugins[@]}"; do cp "$top/build/$kind/.libs/$plugin.so" ../plugins; done
-    install /dev/stdin ../bin/slurmctld <<END
-#!/bin/sh
-export ASAN_OPTIONS=detect_leaks=0:log_path=$scratch/work/sanitizer TSAN_OPTIONS=log_path=$scratch/work/sanitizer
-exec setarch -R /lib64/ld-linux-x86-64.so.2 \\
-    --preload $(g++ -print-file-name="lib${kind:0:1}san.so"):libstdc++.so.6 $(PATH=$PATH:/usr/sbin command -v slurmctld) "\$@"
-END
+    for name in "${plugins[@]}"; do cp "$top/build/$kind/.libs/$name.so" ../plugins; done
+    for name in slurmctld slurmd slurmstepd sbatch; do with_runtime $name; done
     PATH=$scratch/bin:$PATH
     more=(--slurm-conf "PluginDir=$scratch/plugins:$(echo /usr/lib/*/slurm-wlm)")
+}
+
+# slurmd knows slurmstepd by its path. Each job reads plugstack.conf anew.
+switch_spank_plugins() {
+    inside mount --bind "$scratch/bin/slurmstepd" /usr/sbin/slurmstepd
+    sed -i "s|$CAIRN_PREFIX/lib/cairn/|$scratch/plugins/|" "$CAIRN_SANDBOX/plugstack.conf"
+    sbatch --quiet --wait -o maps --wrap 'cat /proc/$PPID/maps'
+    grep -q "$scratch/plugins/spank_chos.so" maps
 }
 
 # submit_batch FIRST COUNT: each job leaves out/NAME if it saw what it asked for.
@@ -130,6 +149,7 @@ states() { sinfo --noheader --format='%D %T %E'; }
         --slurm-conf SchedulerParameters=nohold_on_prolog_fail,sched_interval=-1,defer \
         --cairn-conf={alps.timeout=3s,placement.coordinates="$site/torus",check.resume_after=1,check.hold_after=0,check.syslog=no} \
         --cairn-conf={sync.config_dir="$site/config",sync.root="$site/roots/%n"}
+    [[ -z ${CAIRN_SOAK_SANITIZE:-} ]] || switch_spank_plugins
     idle_processes=$(processes)
     idle_mounts=$(mounts)
 
@@ -163,7 +183,7 @@ states() { sinfo --noheader --format='%D %T %E'; }
     equal "$(mounts)" "$idle_mounts"
     equal "$(cat "$site"/roots/*/etc/motd | sort -u)" "$(cat "$site/config/const_files/Bar/compute/motd")"
     # Slurm has races of its own, so TSan's reports count only if a plugin of Cairn's is in them.
-    run -1 grep -rE --include='sanitizer.*' 'AddressSanitizer|cairn[a-z_]*\.so' .
+    run -1 grep -rE --include='sanitizer.*' 'AddressSanitizer|(cairn|spank_)[a-z_]*\.so' .
     # The sanitizers hold on to freed memory. Else the last quarter may add a tenth to the highest before it.
     [[ -n ${CAIRN_SOAK_SANITIZE:-} ]] ||
         awk '{ kb[NR] = $1 } END { for (n = 1; n <= NR / 2; n++) most = kb[n] > most ? kb[n] : most; exit kb[NR] > 1.1 * most }' memory
