@@ -34,7 +34,7 @@ with_runtime() {
     # A daemon must keep its name, and sbatch must not hand LD_PRELOAD to its job.
     start="/lib64/ld-linux-x86-64.so.2 --preload $runtime"
     [[ $1 == sbatch ]] || start="env LD_PRELOAD=$runtime"
-    cp "$(PATH=$PATH:/usr/sbin command -v "$1")" ../real
+    cp "$(PATH=$PATH:/usr/sbin type -P "$1")" ../real
     install /dev/stdin "../bin/$1" <<END
 #!/bin/sh
 export ASAN_OPTIONS=detect_leaks=0:log_path=$PWD/out/sanitizer TSAN_OPTIONS=die_after_fork=0:exitcode=0:log_path=$PWD/out/sanitizer
