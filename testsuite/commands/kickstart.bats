@@ -114,10 +114,11 @@ END
 
 @test "no entity reads another file, and none or no inclusion grows without end" {
     node_file a/compute ""
-    echo hidden >secret
-    for doctype in "<!ENTITY x SYSTEM '$PWD/secret'>" "<!ENTITY % p SYSTEM '$PWD/secret'> %p;"; do
+    mkfifo pipe # Whoever opens it, hangs.
+    for doctype in "<!ENTITY x SYSTEM '$PWD/pipe'>" "<!ENTITY % p SYSTEM '$PWD/pipe'> %p;" \
+        "<!ENTITY y PUBLIC 'name' '$PWD/pipe'><!ENTITY x '&y;'>"; do
         echo "<!DOCTYPE kickstart [$doctype]><kickstart><post>&x;</post></kickstart>" >a/nodes/compute.xml
-        run -2 ks
+        run -2 timeout 20 cairn kickstart --roll a --appliance compute
         has "names another file"
     done
     {

@@ -46,22 +46,24 @@ Reading& reading_of(void* context) {
     return *static_cast<Reading*>(parser_of(context)._private);
 }
 
-/// Gives libxml2 no entity that it would have to load.
-xmlEntity* unless_external(void* context, xmlEntity* entity) noexcept {
-    if (entity != nullptr && entity->SystemID != nullptr) {
-        reading_of(context).fail(xmlSAX2GetLineNumber(context),
-                                 fmt::format("the entity {} names another file; use <include>",
-                                             characters(entity->name)));
-        return nullptr;
+/// An entity that names a file is never declared. To withhold it later would not do: libxml2 then
+/// looks it up by itself, and opens the file.
+void declare_entity(void* context, const xmlChar* name, int type, const xmlChar* public_id,
+                    const xmlChar* system_id, xmlChar* content) noexcept {
+    if (type == XML_INTERNAL_GENERAL_ENTITY || type == XML_INTERNAL_PARAMETER_ENTITY) {
+        xmlSAX2EntityDecl(context, name, type, public_id, system_id, content);
+    } else {
+        reading_of(context).fail(
+            xmlSAX2GetLineNumber(context),
+            fmt::format("the entity {} names another file; use <include>", characters(name)));
     }
-    return entity;
 }
 
 xmlEntity* general_entity(void* context, const xmlChar* name) noexcept {
     xmlDoc* const document = parser_of(context).myDoc;
     if (xmlEntity* const declared = xmlGetDocEntity(document, name);
         declared != nullptr || document == nullptr) {
-        return unless_external(context, declared);
+        return declared;
     }
     if (document->intSubset == nullptr) {
         xmlCreateIntSubset(document, xml_text("kickstart"), nullptr, nullptr);
@@ -74,10 +76,6 @@ xmlEntity* general_entity(void* context, const xmlChar* name) noexcept {
                : xmlAddDocEntity(document, xml_text(place), XML_INTERNAL_GENERAL_ENTITY, nullptr,
                                  nullptr,
                                  xml_text(fmt::format("{}{}{}", mark_start, place, mark_end)));
-}
-
-xmlEntity* parameter_entity(void* context, const xmlChar* name) noexcept {
-    return unless_external(context, xmlSAX2GetParameterEntity(context, name));
 }
 
 /// The parameter became const in libxml2 2.12.
@@ -158,7 +156,7 @@ Element parse_document(std::string_view bytes, const std::string& file) {
     }
     parser->_private = &reading;
     parser->sax->getEntity = general_entity;
-    parser->sax->getParameterEntity = parameter_entity;
+    parser->sax->entityDecl = declare_entity;
     parser->sax->externalSubset = nullptr;
     parser->sax->serror = note_fault;
     const std::unique_ptr<xmlDoc, decltype(&xmlFreeDoc)> document{
