@@ -7,6 +7,7 @@
 #include "cli/check_run.hpp"
 #include "cli/command_line.hpp"
 #include "cli/report.hpp"
+#include "cli/time_option.hpp"
 #include "common/installation.hpp"
 #include "common/json.hpp"
 #include "common/text.hpp"
@@ -96,11 +97,7 @@ cli::CheckRequest read_request(const Options& options) {
                               .may_drain = !options.no_drain,
                               .dry_run = options.dry_run};
     if (!options.timeout.empty()) {
-        request.timeout = parse_duration(options.timeout);
-        if (request.timeout.value_or(std::chrono::milliseconds{0}).count() == 0) {
-            throw UsageError{
-                fmt::format("--timeout: {} is not a time such as 30s", quote(options.timeout))};
-        }
+        request.timeout = cli::time_option("--timeout", options.timeout, {});
     }
     if (options.set.empty()) {
         return request;

@@ -10,6 +10,7 @@
 #include "cli/command_line.hpp"
 #include "cli/nodes_slurm.hpp"
 #include "cli/report.hpp"
+#include "cli/time_option.hpp"
 #include "common/text.hpp"
 #include "health/cluster/summary.hpp"
 #include "health/nhc_settings.hpp"
@@ -160,10 +161,9 @@ health::Survey survey(const Options& options, const Words& nodes,
 }
 
 int check(const Options& options) {
-    const auto timeout = parse_duration(options.timeout);
-    if (!options.timeout.empty() && timeout.value_or(0s) == 0s) {
-        throw UsageError{
-            fmt::format("--timeout: {} is not a time such as 30s", quote(options.timeout))};
+    std::optional<std::chrono::milliseconds> timeout;
+    if (!options.timeout.empty()) {
+        timeout = cli::time_option("--timeout", options.timeout, {});
     }
     cli::CheckRun setup{{.config = options.config,
                          .timeout = timeout,
