@@ -30,6 +30,7 @@
 #include "health/cluster/agent.hpp"
 #include "health/cluster/config.hpp"
 #include "health/cluster/survey.hpp"
+#include "health/hardware/growth.hpp"
 #include "health/hardware/xid.hpp"
 #include "health/job_report.hpp"
 #include "health/mask.hpp"
@@ -319,6 +320,13 @@ Targets health_targets() {
         {"xid",
          {[](Text text) { hardware::parse_xid(text); },
           "4,1,5,-;NVRM: Xid (PCI:0000:3b:00): 79, pid=1, GPU has fallen off the bus."}},
+        {"counters",
+         {[](Text text) {
+              for (auto& [name, history] : hardware::parse_counters(text, "b")) {
+                  history.advance(1000, 7200, 3600);
+              }
+          },
+          "cairn-counters 1 b\nmc0 7 6000 5940 3\n"}},
         {"check-state",
          {[](Text text) { Memory::decode(text, "f"); },
           "cairn-check-state 1\nclean\t/etc/nhc.conf\t2\n"}},

@@ -69,6 +69,18 @@ std::uint64_t CounterHistory::advance(std::uint64_t reading, std::uint64_t now,
     return sum;
 }
 
+Counters parse_counters(std::string_view text, const std::string& boot) {
+    Counters counters;
+    const auto lines = split(text, '\n');
+    for (std::size_t at = 1; lines.front() == format_name + boot && at < lines.size(); ++at) {
+        const auto words = split_words(lines[at]);
+        if (auto history = parse_history(words)) {
+            counters.emplace(words.front(), std::move(*history));
+        }
+    }
+    return counters;
+}
+
 Growth::Growth(const Node& node, std::string_view check, std::chrono::milliseconds window)
     : may_save_{node.surroundings().may_repair},
       window_{static_cast<std::uint64_t>(std::chrono::ceil<std::chrono::seconds>(window).count())},
@@ -77,13 +89,7 @@ Growth::Growth(const Node& node, std::string_view check, std::chrono::millisecon
     file_ = fmt::format("{}/{}.{}", checks::absolute_path(folder), check, window_);
     const std::string text = read_file_if_present(file_).value_or("");
     now_ = static_cast<std::uint64_t>(uptime(node).count());
-    const auto lines = split(text, '\n');
-    for (std::size_t at = 1; lines.front() == format_name + boot_ && at < lines.size(); ++at) {
-        const auto words = split_words(lines[at]);
-        if (auto history = parse_history(words)) {
-            counters_.emplace(words.front(), std::move(*history));
-        }
-    }
+    counters_ = parse_counters(text, boot_);
 }
 
 bool Growth::knows(const std::string& counter) const {

@@ -23,6 +23,11 @@ struct CounterHistory {
     std::uint64_t advance(std::uint64_t reading, std::uint64_t now, std::uint64_t window);
 };
 
+using Counters = std::map<std::string, CounterHistory>;
+
+/// Leaves out a damaged line, and all that is from another boot.
+Counters parse_counters(std::string_view text, const std::string& boot);
+
 /// Make it before reading any counter, lest a run beside this one makes a reading look like a
 /// reset.
 class Growth {
@@ -48,7 +53,7 @@ class Growth {
     std::string file_;
     std::string boot_;
     std::uint64_t now_ = 0;
-    std::map<std::string, CounterHistory> counters_;
+    Counters counters_;
 };
 
 }  // namespace cairn::health::hardware
