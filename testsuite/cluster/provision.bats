@@ -160,6 +160,34 @@ report() { on "$1" cairn agent report --server "$server" --munge-socket "$(munge
     has 413
 }
 
+@test "silent connections hold up neither an answer nor the end, and a closed one frees its place" {
+    start_head --nodes 1
+    start_server
+    inside python3 - <<'END'
+import os, signal, socket, time
+
+def connect(host):
+    return socket.create_connection(("10.1.0.1", 8470), 20, (f"127.2.0.{host}", 0))
+
+def is_answered(host):
+    with connect(host) as one:
+        try:
+            one.sendall(b"GET /metrics HTTP/1.0\r\n\r\n")
+            return b" 200 " in one.recv(100)
+        except ConnectionError:
+            return False
+
+silent = [connect(host) for host in range(1, 31) for _ in range(32)]
+assert is_answered(99)
+assert not is_answered(30)
+silent.pop().close()
+assert any(time.sleep(0.1) or is_answered(30) for _ in range(200))
+os.kill(int(open("serve.pid").read()), signal.SIGTERM)
+assert silent[0].recv(1) == b""
+END
+    eventually inside sh -c '! kill -0 $(cat serve.pid)'
+}
+
 @test "it listens on loopback unless told otherwise, and only one serves an inventory" {
     start_head --nodes 1
     sed -i '/^listen/d' "$CAIRN_SANDBOX/cairn.conf"

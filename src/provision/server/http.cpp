@@ -19,6 +19,8 @@ constexpr std::size_t largest_body = std::size_t{1} << 20;
 constexpr unsigned most_connections = 8192;
 constexpr unsigned most_from_one_address = 32;
 constexpr unsigned idle_seconds = 60;
+/// Whatever recurses runs in a lane.
+constexpr std::size_t connection_stack = std::size_t{256} << 10;
 
 struct Range {
     std::uint64_t first = 0;
@@ -85,27 +87,17 @@ MHD_Result send(MHD_Connection* connection, Response response) {
     return MHD_queue_response(connection, response.status, answer.get());
 }
 
-struct Exchange {
-    Request request;
-    std::optional<Response> response;
-};
-
-MHD_Result respond(Handler& handler, MHD_Connection* connection, Exchange& exchange) {
-    if (exchange.response) {
-        return send(connection, std::move(*exchange.response));
-    }
-    Lane* const lane = handler.lane_for(exchange.request);
+Response answer(Handler& handler, const Request& request) {
+    Lane* const lane = handler.lane_for(request);
     if (lane == nullptr) {
-        return send(connection, handler.answer(exchange.request));
+        return handler.answer(request);
     }
-    const auto job = [&handler, connection, &exchange](bool is_cancelled) {
-        exchange.response = is_cancelled ? Response{503} : handler.answer(exchange.request);
-        MHD_resume_connection(connection);
-    };
-    return lane->add([&] { MHD_suspend_connection(connection); }, job) ? MHD_YES : MHD_NO;
+    Response response{503};
+    lane->run([&] { response = handler.answer(request); });
+    return response;
 }
 
-/// Called for the headers, for each piece of the body, for its end, and when a lane has answered.
+/// Called for the headers, for each piece of the body, and for its end.
 MHD_Result on_request(void* handler, MHD_Connection* connection, const char* url,
                       const char* method, const char* /*version*/, const char* data,
                       std::size_t* size, void** state) noexcept {
@@ -114,21 +106,20 @@ MHD_Result on_request(void* handler, MHD_Connection* connection, const char* url
             const auto* const peer = reinterpret_cast<const sockaddr_in*>(
                 MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)
                     ->client_addr);
-            *state = new Exchange{
-                Request{method, url, {ntohl(peer->sin_addr.s_addr), ntohs(peer->sin_port)}}};
+            *state =
+                new Request{method, url, {ntohl(peer->sin_addr.s_addr), ntohs(peer->sin_port)}};
             const char* const length =
                 MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length");
             return length != nullptr && parse_integer<std::size_t>(length) > largest_body
                        ? send(connection, {413, "A request may have 1 MiB.\n"})
                        : MHD_YES;
         }
-        Exchange& exchange = *static_cast<Exchange*>(*state);
-        Request& request = exchange.request;
+        Request& request = *static_cast<Request*>(*state);
         if (*size > 0) {
             request.body.append(data, std::exchange(*size, 0));
             return request.body.size() > largest_body ? MHD_NO : MHD_YES;
         }
-        return respond(*static_cast<Handler*>(handler), connection, exchange);
+        return send(connection, answer(*static_cast<Handler*>(handler), request));
     } catch (const std::exception&) {
         return MHD_NO;
     }
@@ -136,7 +127,7 @@ MHD_Result on_request(void* handler, MHD_Connection* connection, const char* url
 
 void on_end(void* /*unused*/, MHD_Connection* /*connection*/, void** state,
             MHD_RequestTerminationCode /*why*/) noexcept {
-    delete static_cast<Exchange*>(std::exchange(*state, nullptr));
+    delete static_cast<Request*>(std::exchange(*state, nullptr));
 }
 
 }  // namespace
@@ -154,20 +145,22 @@ HttpServer::HttpServer(const Endpoint& endpoint, Handler& handler) : handler_{ha
     check_system(::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address),
                  "cannot listen on", endpoint.text());
     check_system(::listen(socket.get(), most_connections), "cannot listen on", endpoint.text());
+    // Only with a thread for each connection does libmicrohttpd send 2 MiB of a file at a time, and
+    // not 128 KiB, which is a quarter slower.
     daemon_ = MHD_start_daemon(
-        MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME, 0, nullptr, nullptr, on_request,
-        &handler_, MHD_OPTION_LISTEN_SOCKET, socket.release(), MHD_OPTION_NOTIFY_COMPLETED, on_end,
-        nullptr, MHD_OPTION_CONNECTION_LIMIT, most_connections, MHD_OPTION_PER_IP_CONNECTION_LIMIT,
-        most_from_one_address, MHD_OPTION_CONNECTION_TIMEOUT, idle_seconds,
-        MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1, MHD_OPTION_THREAD_POOL_SIZE,
-        std::clamp(std::thread::hardware_concurrency(), 4U, 16U), MHD_OPTION_END);
+        MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC, 0, nullptr,
+        nullptr, on_request, &handler_, MHD_OPTION_LISTEN_SOCKET, socket.release(),
+        MHD_OPTION_NOTIFY_COMPLETED, on_end, nullptr, MHD_OPTION_CONNECTION_LIMIT, most_connections,
+        MHD_OPTION_PER_IP_CONNECTION_LIMIT, most_from_one_address, MHD_OPTION_CONNECTION_TIMEOUT,
+        idle_seconds, MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1, MHD_OPTION_THREAD_STACK_SIZE,
+        connection_stack, MHD_OPTION_END);
     if (daemon_ == nullptr) {
         throw Error{"libmicrohttpd cannot start on " + endpoint.text()};
     }
 }
 
 HttpServer::~HttpServer() {
-    // No connection may be suspended when the daemon stops.
+    // The daemon waits for its threads, and they for the lanes.
     handler_.close();
     MHD_stop_daemon(daemon_);
 }

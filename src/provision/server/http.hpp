@@ -42,7 +42,7 @@ struct Response {
 class Handler {
   public:
     virtual ~Handler() = default;
-    /// Where a request that may have to wait is answered. Null for one that takes no time.
+    /// Where a request that takes work is answered. Null for one that needs only a small stack.
     virtual Lane* lane_for(const Request& request) = 0;
     virtual Response answer(const Request& request) noexcept = 0;
     /// Closes all lanes.

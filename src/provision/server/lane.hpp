@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <deque>
 #include <functional>
+#include <future>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -13,9 +14,6 @@ namespace cairn::provision {
 
 class Lane {
   public:
-    /// It must not throw, and is told whether it is only to clean up.
-    using Job = std::function<void(bool is_cancelled)>;
-
     explicit Lane(unsigned threads) {
         while (threads_.size() < threads) {
             threads_.emplace_back([this] { work(); });
@@ -25,15 +23,16 @@ class Lane {
     Lane& operator=(const Lane&) = delete;
     ~Lane() { close(); }
 
-    /// Calls `before` and queues the job, as one step. Once the lane is closed, it does neither.
-    bool add(const std::function<void()>& before, Job job) {
-        const std::scoped_lock lock{mutex_};
-        if (!is_closed_) {
-            jobs_.push_back(std::move(job));
-            before();
-            arrival_.notify_one();
+    /// Returns when `body`, which must not throw, has had its turn, or the lane was closed first.
+    void run(std::function<void()> body) {
+        std::unique_lock lock{mutex_};
+        if (is_closed_) {
+            return;
         }
-        return !is_closed_;
+        const auto done = jobs_.emplace_back(Job{std::move(body)}).done.get_future();
+        lock.unlock();
+        arrival_.notify_one();
+        done.wait();
     }
 
     /// Cancels the jobs that wait, and waits for those that run.
@@ -46,17 +45,25 @@ class Lane {
     }
 
   private:
+    struct Job {
+        std::function<void()> body;
+        std::promise<void> done;
+    };
+
     void work() {
         for (std::unique_lock lock{mutex_};; lock.lock()) {
             arrival_.wait(lock, [&] { return is_closed_ || !jobs_.empty(); });
             if (jobs_.empty()) {
                 return;
             }
-            const Job job = std::move(jobs_.front());
+            Job job = std::move(jobs_.front());
             jobs_.pop_front();
             const bool is_cancelled = is_closed_;
             lock.unlock();
-            job(is_cancelled);
+            if (!is_cancelled) {
+                job.body();
+            }
+            job.done.set_value();
         }
     }
 
