@@ -226,14 +226,14 @@ void declare_forget(Command& parent, ImageContext& context) {
 }
 
 void declare_gc(Command& parent, ImageContext& context) {
-    const auto grace = std::make_shared<std::string>();
+    const auto grace = std::make_shared<std::string>("30d");
     const auto action = [grace, &context] {
         if (is_number(trim(*grace)) && parse_integer<int>(trim(*grace)) != 0) {
             // Read as seconds where days were meant, it would take releases from running jobs.
             throw UsageError{fmt::format("--grace: {} needs a unit, as in 7d", quote(*grace))};
         }
-        const auto period = std::chrono::ceil<std::chrono::seconds>(
-            time_option("--grace", *grace, std::chrono::days{30}));
+        const auto period =
+            std::chrono::ceil<std::chrono::seconds>(time_option("--grace", *grace, {}));
         const Collected removed = collect_garbage(context.open(Access::exclusive), period);
         Json releases = Json::array();
         std::string text;
