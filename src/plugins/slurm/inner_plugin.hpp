@@ -10,9 +10,18 @@ extern "C" void* slurm_plugin_load_and_link(const char* type, int count, const c
 extern "C" void slurm_plugin_unload(void* handle);
 extern "C" void slurm_info(const char* format, ...) __attribute__((format(printf, 1, 2)));
 
-/// For lists of HOOK(type, name, (parameters), (arguments)).
+// For lists of HOOK(type, name, (parameters), (arguments)). The plugin defines CAIRN_HOOK_OF(name)
+// as the symbol of such a hook, and has an InnerPlugin that is cairn::slurm::inner.
 // NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define CAIRN_HOOK_POINTER(type, name, parameters, arguments) type(*name) parameters;
+#define CAIRN_HOOK_SYMBOL(type, name, parameters, arguments) \
+    CAIRN_EXPANDED_TEXT(CAIRN_HOOK_OF(name)),
+#define CAIRN_HOOK_FORWARD(type, name, parameters, arguments) \
+    type CAIRN_HOOK_OF(name) parameters {                     \
+        return cairn::slurm::inner.name arguments;            \
+    }
+#define CAIRN_EXPANDED_TEXT(symbol) CAIRN_TEXT(symbol)
+#define CAIRN_TEXT(symbol) #symbol
 
 namespace cairn::slurm {
 

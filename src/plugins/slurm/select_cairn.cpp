@@ -46,6 +46,6 @@ int select_p_job_init(list_t* jobs) {
     return inner.job_init(jobs);
 }
 
-JOB_HOOKS(FORWARD)
+JOB_HOOKS(CAIRN_HOOK_FORWARD)
 
 }  // extern "C"

@@ -73,11 +73,7 @@
     HOOK(int, get_info_from_plugin, (select_plugindata_info, job_record_t*, void*), ())
 // clang-format on
 
-#define SYMBOL(type, name, parameters, arguments) "select_p_" #name,
-#define FORWARD(type, name, parameters, arguments) \
-    type select_p_##name parameters {              \
-        return cairn::slurm::inner.name arguments; \
-    }
+#define CAIRN_HOOK_OF(name) select_p_##name
 
 namespace cairn::slurm {
 
@@ -94,7 +90,8 @@ inline PlacementHooks* placement_hooks = nullptr;
 
 inline int open_inner(const char* own_type, const char* inner_type) {
     if (!inner.open(inner_type, {"plugin_id", "select_p_job_test",
-                                 FORWARDED_HOOKS(SYMBOL) JOB_HOOKS(SYMBOL) OTHER_HOOKS(SYMBOL)})) {
+                                 FORWARDED_HOOKS(CAIRN_HOOK_SYMBOL) JOB_HOOKS(CAIRN_HOOK_SYMBOL)
+                                     OTHER_HOOKS(CAIRN_HOOK_SYMBOL)})) {
         return SLURM_ERROR;
     }
     if (slurm_running_in_slurmctld() && text_of(slurm_conf.select_type) == own_type) {
@@ -111,7 +108,7 @@ int job_test(bitstr_t* nodes, const JobTest& test);
 
 extern "C" {
 
-FORWARDED_HOOKS(FORWARD)
+FORWARDED_HOOKS(CAIRN_HOOK_FORWARD)
 
 int select_p_get_info_from_plugin(select_plugindata_info type, job_record_t* job, void* value) {
 #if !CAIRN_SLURM_24

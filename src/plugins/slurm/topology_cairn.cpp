@@ -43,12 +43,9 @@ bool rank_nodes() {
     HOOK(uint32_t, get_fragmentation, (bitstr_t* nodes), (nodes))
 // clang-format on
 
-#define SYMBOL(type, name, parameters, arguments) "topology_p_" #name,
-#define FORWARD(type, name, parameters, arguments) \
-    type topology_p_##name parameters {            \
-        return inner.name arguments;               \
-    }
+#define CAIRN_HOOK_OF(name) topology_p_##name
 
+namespace cairn::slurm {
 namespace {
 
 struct TopologyHooks {
@@ -56,9 +53,12 @@ struct TopologyHooks {
     FORWARDED_HOOKS(CAIRN_HOOK_POINTER)
 };
 
-cairn::slurm::InnerPlugin<TopologyHooks> inner;
+InnerPlugin<TopologyHooks> inner;
 
 }  // namespace
+}  // namespace cairn::slurm
+
+using cairn::slurm::inner;
 
 // Slurm's own have 100 to 103.
 extern "C" const uint32_t plugin_id = 120;
@@ -66,7 +66,7 @@ extern "C" const uint32_t plugin_id = 120;
 extern "C" {
 
 int init() {
-    return inner.open("topology/default", {"topology_p_get", FORWARDED_HOOKS(SYMBOL)})
+    return inner.open("topology/default", {"topology_p_get", FORWARDED_HOOKS(CAIRN_HOOK_SYMBOL)})
                ? SLURM_SUCCESS
                : SLURM_ERROR;
 }
@@ -90,7 +90,7 @@ int topology_p_get(topology_data_t type, void* value) {
     return inner.get(type, value);
 }
 
-FORWARDED_HOOKS(FORWARD)
+FORWARDED_HOOKS(CAIRN_HOOK_FORWARD)
 
 }  // extern "C"
 
