@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 noinst_LTLIBRARIES += src/placement/libplacement.la
 src_placement_libplacement_la_SOURCES = \
+	src/placement/arrangement.cpp src/placement/arrangement.hpp \
 	src/placement/chooser.cpp src/placement/chooser.hpp \
 	src/placement/compact.cpp \
 	src/placement/curves.cpp src/placement/curves.hpp \

@@ -77,7 +77,8 @@ LuaRecord record_of(const Situation& situation, std::size_t waiting) {
 /// One version of the file. Its faults are thrown.
 class LuaPolicy::Script {
   public:
-    Script(std::string_view source, const std::string& path) : lua_{source, path, budget} {
+    Script(std::string_view source, const std::string& path)
+        : source_{source}, lua_{source, path, budget} {
         const std::vector<std::string> known{"priority", "backfill_priority", "hold", "guarantees",
                                              "interval"};
         const std::vector<std::string> names = lua_.globals();
@@ -146,6 +147,8 @@ class LuaPolicy::Script {
         rules.guarantees = guarantees_.value_or(rules.guarantees);
         return rules;
     }
+
+    [[nodiscard]] std::string_view source() const { return source_; }
 
     [[nodiscard]] bool has_ranked() const { return has_ranked_; }
 
@@ -241,6 +244,7 @@ class LuaPolicy::Script {
         return is_nil(value) || value == LuaValue{false} ? nullptr : "the policy holds it";
     }
 
+    std::string source_;
     LuaScript lua_;
     bool sets_priority_ = false;
     bool sets_backfill_ = false;
@@ -283,7 +287,7 @@ bool LuaPolicy::reload_if_changed() {
         }
         fault_.clear();
         auto script = std::make_unique<Script>(*source_, path_);
-        if (in_force_ && (in_force_->has_ranked() || !last_good_)) {
+        if (is_best_in_force()) {
             last_good_ = std::move(in_force_);
             last_good_->forget_answers();
         }
@@ -293,6 +297,27 @@ bool LuaPolicy::reload_if_changed() {
     } catch (const std::exception& error) {
         note(fault_, error.what());
         return false;
+    }
+}
+
+bool LuaPolicy::is_best_in_force() const {
+    return in_force_ && (in_force_->has_ranked() || !last_good_);
+}
+
+std::string_view LuaPolicy::last_good_source() const {
+    const Script* const best = is_best_in_force() ? in_force_.get() : last_good_.get();
+    return best == nullptr ? "" : best->source();
+}
+
+void LuaPolicy::fall_back_on(std::string_view source) {
+    if (source.empty() || (in_force_ && in_force_->source() == source)) {
+        return;
+    }
+    try {
+        (in_force_ ? last_good_ : in_force_) = std::make_unique<Script>(source, path_);
+    } catch (const std::exception& error) {
+        std::string unheeded;
+        note(unheeded, std::string{"the former version: "} + error.what());
     }
 }
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "schedule/policy.hpp"
 
@@ -27,6 +28,12 @@ class LuaPolicy : public Policy {
     /// Reads the file. True if it has changed, and the new version is in force.
     bool reload_if_changed();
 
+    /// The version that a broken file would leave in force, or "".
+    [[nodiscard]] std::string_view last_good_source() const;
+
+    /// Takes what `last_good_source` gave in an earlier process, before anything is ranked.
+    void fall_back_on(std::string_view source);
+
     /// Why the file as it stands is not in force, or not for all jobs; or "".
     [[nodiscard]] const std::string& fault() const { return fault_.empty() ? job_fault_ : fault_; }
 
@@ -37,6 +44,7 @@ class LuaPolicy : public Policy {
   private:
     class Script;
 
+    [[nodiscard]] bool is_best_in_force() const;
     void note(std::string& fault, const std::string& cause);
 
     std::string path_;

@@ -40,6 +40,14 @@ logged() { grep -qF -- "$1" "$CAIRN_SANDBOX/log/slurmctld.log"; }
 
     run -0 salloc --quiet -N2 sh -c 'cairn topology --summary --job $SLURM_JOB_ID'
     has "NIDs 2,6, 1.00 mean hops"
+
+    # Slurm 24.11 starts a new process each time.
+    echo 'not a ring' >ring.tsv
+    for _ in 1 2; do
+        scontrol reconfigure
+        gets "1 5 8" -N3 --nodelist=nid00001,nid00005
+    done
+    logged "ring.tsv:1"
 }
 
 @test "a new order applies at scontrol reconfigure, and a broken one changes nothing" {
@@ -66,7 +74,7 @@ logged() { grep -qF -- "$1" "$CAIRN_SANDBOX/log/slurmctld.log"; }
     echo 'function rank() while true do end end' >order.lua
     scontrol reconfigure
     eventually logged "order.lua:1: the script ran for more than"
-    slurm_is_new || logged "the last good settings stay"
+    eventually logged "the last good settings stay"
     equal "$(table)" 421365
     echo 'function rank(node) return -node.nid end' >order.lua
     scontrol reconfigure

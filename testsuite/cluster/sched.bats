@@ -177,6 +177,13 @@ start_with_a_large_job_waiting() {
     says "$refused" "not today"
     srun -t 1 true
     grep -q 'sched/cairn: .*policy.lua:1' "$CAIRN_SANDBOX/log/slurmctld.log"
+    # Slurm 24.11 starts a new process each time.
+    for broken in 'function hold(job) error("no") end' 'hold = = 1'; do
+        echo "$broken" >policy.lua
+        scontrol reconfigure
+        srun -t 1 true
+        waits "$refused" SitePolicy
+    done
     echo 'function hold(job) return false end' >policy.lua
     runs "$refused"
 }

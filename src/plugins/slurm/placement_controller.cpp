@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "common/text.hpp"
-#include "placement/layout.hpp"
+#include "placement/arrangement.hpp"
 #include "placement/survey.hpp"
 #include "plugins/slurm/handover.hpp"
 #include "plugins/slurm/placement_jobs.hpp"
@@ -15,6 +15,7 @@
 namespace cairn::slurm {
 namespace {
 
+using placement::Arrangement;
 using placement::Layout;
 using placement::Settings;
 using Choice = Settings::Choice;
@@ -142,8 +143,8 @@ class Controller final : public PlacementHooks {
         survey_.stop_asking();
         placer_.reset();
         guarded(placement_name, [&] {
-            if (layout_ && choice_ != Choice::slurm) {
-                placer_ = make_placer(*layout_, choice_);
+            if (arrangement_ && arrangement_->choose != Choice::slurm) {
+                placer_ = make_placer(arrangement_->layout, arrangement_->choose);
             }
         });
     }
@@ -160,24 +161,31 @@ class Controller final : public PlacementHooks {
   private:
     using Ranks = std::unordered_map<std::string, uint32_t>;
 
-    void read_configuration() noexcept {
-        const int status = guarded(placement_name, [&] {
-            config_.read([&](const Config& config) {
-                const bool is_asked_for =
-                    text_of(slurm_conf.select_type).starts_with("select/cairn");
-                if (!is_asked_for && !config.has_section("placement")) {
-                    layout_.reset();
-                    return;
-                }
-                const Settings settings = placement::read_settings(config).value_or(Settings{});
-                layout_ = lay_out(node_names(), settings, survey_.sources(config, settings));
-                choice_ = settings.choose;
-            });
-        });
-        if (status != SLURM_SUCCESS) {
-            error("%s: %s", placement_name,
-                  layout_ ? "the last good settings stay" : "Slurm chooses the nodes");
+    std::optional<Arrangement> arrange() {
+        const Config config = Config::load(Config::default_path());
+        const bool is_asked_for = text_of(slurm_conf.select_type).starts_with("select/cairn");
+        if (!is_asked_for && !config.has_section("placement")) {
+            return std::nullopt;
         }
+        const Settings settings = placement::read_settings(config).value_or(Settings{});
+        return Arrangement{lay_out(node_names(), settings, survey_.sources(config, settings)),
+                           settings.choose};
+    }
+
+    void read_configuration() noexcept {
+        if (guarded(placement_name, [&] { arrangement_ = arrange(); }) != SLURM_SUCCESS) {
+            guarded(placement_name, [&] {
+                if (const std::string former = handed_over("placement").value_or("");
+                    !arrangement_ && !former.empty()) {
+                    arrangement_ = placement::parse_arrangement(former, "the former placement");
+                }
+            });
+            error("%s: %s", placement_name,
+                  arrangement_ ? "the last good settings stay" : "Slurm chooses the nodes");
+        }
+        guarded(placement_name, [&] {
+            hand_over("placement", arrangement_ ? format_arrangement(*arrangement_) : "");
+        });
     }
 
     Ranks lasting_ranks() {
@@ -206,8 +214,8 @@ class Controller final : public PlacementHooks {
         read_configuration();
         just_read_ = true;
         Ranks ranks;
-        if (layout_) {
-            for (const placement::Host& host : layout_->hosts) {
+        if (arrangement_) {
+            for (const placement::Host& host : arrangement_->layout.hosts) {
                 ranks.emplace(host.name, ranks.size());
             }
             return ranks;
@@ -229,15 +237,13 @@ class Controller final : public PlacementHooks {
         return ranks;
     }
 
-    ConfigReader config_{"placement"};
     placement::Survey survey_{slurm_conf.state_save_location, [](const std::string& warning) {
                                   error("%s: %s", placement_name, warning.c_str());
                               }};
     std::optional<Ranks> rank_of_;
     /// Whether the ranking has read the configuration that `configured` is about to announce.
     bool just_read_ = false;
-    std::optional<Layout> layout_;
-    std::optional<Choice> choice_;
+    std::optional<Arrangement> arrangement_;
     std::optional<Placer> placer_;
     bool has_all_candidates_ = false;
 };

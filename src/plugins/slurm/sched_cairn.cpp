@@ -110,6 +110,7 @@ class Agent {
                     lua_ = std::make_unique<schedule::LuaPolicy>(
                         settings.policy,
                         [](const std::string& fault) { error("%s: %s", plugin, fault.c_str()); });
+                    lua_->fall_back_on(handed_over("policy").value_or(""));
                 }
             });
             settings_fault_.clear();
@@ -137,6 +138,13 @@ class Agent {
         });
     }
 
+    void hand_over_policy() {
+        if (const std::string_view source = lua_ ? lua_->last_good_source() : "";
+            source != handed_policy_) {
+            hand_over("policy", handed_policy_.emplace(source));
+        }
+    }
+
     void pass(time_t now) {
         if (!is_configured_.exchange(true)) {
             configure();
@@ -144,6 +152,7 @@ class Agent {
         if (lua_) {
             lua_->reload_if_changed();
         }
+        hand_over_policy();
         if (peek(slurmctld_config.scheduling_disabled) || !fed_mgr_sibs_synced()) {
             return;
         }
@@ -159,6 +168,7 @@ class Agent {
         queue_.prepare();
         JobStarter starter{queue_, turns_};
         scheduler_.pass(now, queue_.machine, queue_.jobs, lua_ ? *lua_ : *built_in_, starter);
+        hand_over_policy();
         const bool is_broken = lua_ && !lua_->fault().empty();
         publish(queue_, estimate_and_explain(scheduler_, queue_.machine, queue_.jobs),
                 settings_fault_ + (is_broken ? " Note: " + lua_->fault() : ""), turns_);
@@ -192,6 +202,7 @@ class Agent {
     schedule::Scheduler scheduler_;
     std::unique_ptr<schedule::Policy> built_in_ = schedule::built_in_policy("cairn");
     std::unique_ptr<schedule::LuaPolicy> lua_;
+    std::optional<std::string> handed_policy_;
     std::string settings_fault_;
     time_t buffers_read_at_ = 0;
     std::atomic<bool> is_configured_ = false;

@@ -10,6 +10,7 @@
 #include "common/file.hpp"
 #include "common/lua.hpp"
 #include "common/text.hpp"
+#include "placement/arrangement.hpp"
 #include "placement/chooser.hpp"
 #include "placement/curves.hpp"
 #include "placement/layout.hpp"
@@ -389,6 +390,36 @@ TEST(Orderings, FaultsNameTheLineAndCause) {
     EXPECT_EQ(order_of("order = lua:", "\nfunction rank() return 0/0 end"),
               "f:2: rank returned no number for cn00");
     EXPECT_EQ(order_of("order = lua:"), "f: there is no function rank");
+}
+
+TEST(Arrangements, ComeBackAsTheyWereWritten) {
+    Geometry mesh = box({2, 3, 1});
+    mesh.shape[1].wraps = false;
+    mesh.nodes[2].cname = "top";
+    const Settings settings{.order = parse_ordering("nid"), .prefix = "cn"};
+    Arrangement written{lay_out({"log\tin", "cn03", "Top"}, settings, {mesh}),
+                        Settings::Choice::consecutive};
+    written.layout.ordering = parse_ordering("lua:/a\n%b");
+    const std::string text = format_arrangement(written);
+    const auto [layout, choose] = parse_arrangement(text, "f");
+    EXPECT_EQ(choose, Settings::Choice::consecutive);
+    EXPECT_EQ(layout.ordering.path, "/a\n%b");
+    EXPECT_FALSE(layout.geometry().shape[1].wraps);
+    EXPECT_EQ(layout.geometry().points(), written.layout.geometry().points());
+    EXPECT_EQ(layout.hosts.back().name, "log\tin");
+    EXPECT_EQ(format_arrangement({layout, choose}), text);
+    EXPECT_EQ(format_arrangement(parse_arrangement("\tnid\nn\t\t", "f")), "\tnid\nn\t\t");
+}
+
+TEST(Arrangements, APointOutsideTheShapeIsRefused) {
+    const auto fault = [](const std::string& text) {
+        return error_of([&] { parse_arrangement(text, "f"); });
+    };
+    EXPECT_EQ(fault("0\tnid\t2\t1\t1\t1\t1\t1\nn\t1\t\t2\t0\t0"), "f:2: damaged record");
+    EXPECT_EQ(fault("0\tnid\nn\t1\t\t0\t0\t0"), "f:2: damaged record");
+    EXPECT_EQ(fault("0\tnid\t0\t1\t1\t1\t1\t1"), "f:1: damaged record");
+    EXPECT_EQ(fault("3\tnid"), "f:1: damaged record");
+    EXPECT_EQ(fault(""), "f:1: damaged record");
 }
 
 TEST(Replay, WeighsByNodeSecondsAndGivesNoNodeTwice) {

@@ -270,6 +270,32 @@ TEST_F(LuaPolicyTest, OneUserCannotSetTheFileAside) {
     EXPECT_EQ(policy.fault(), "");
 }
 
+TEST_F(LuaPolicyTest, TheLastGoodVersionPassesToAnotherProcess) {
+    const std::string good = "function priority() return 42 end";
+    LuaPolicy first = load(good);
+    rank(first);
+    write("function priority() error('not yet seen') end");
+    first.reload_if_changed();
+    EXPECT_EQ(first.last_good_source(), good);
+
+    for (const char* broken : {"priority = = 1", "function priority() error('x') end"}) {
+        LuaPolicy next = load(broken);
+        next.fall_back_on(good);
+        EXPECT_EQ(rank(next), 42) << broken;
+        EXPECT_THAT(next.fault(), HasSubstr("p.lua:1"));
+        EXPECT_EQ(next.last_good_source(), good);
+    }
+    LuaPolicy mended = load("function priority() return 43 end");
+    mended.fall_back_on(good);
+    EXPECT_EQ(rank(mended), 43);
+    EXPECT_THAT(std::string{mended.last_good_source()}, HasSubstr("43"));
+
+    LuaPolicy alone = load("");
+    alone.fall_back_on("(");
+    EXPECT_EQ(alone.last_good_source(), "");
+    EXPECT_THAT(reports.back(), HasSubstr("the former version: "));
+}
+
 TEST_F(LuaPolicyTest, AMistypedPathLeavesTheLastGoodFile) {
     LuaPolicy policy = load("function priority() return 42 end");
     policy.move_to("/nowhere/p.lua");
