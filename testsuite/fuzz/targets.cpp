@@ -16,6 +16,7 @@
 #include "aprun/srun.hpp"
 #include "chos/choice.hpp"
 #include "chos/environments.hpp"
+#include "chos/login_options.hpp"
 #include "common/channel.hpp"
 #include "common/encoding.hpp"
 #include "common/file.hpp"
@@ -60,6 +61,7 @@
 #include "modules/state/table_format.hpp"
 #include "modules/usage/entry.hpp"
 #include "modules/usage/tally.hpp"
+#include "placement/arrangement.hpp"
 #include "placement/settings.hpp"
 #include "provision/kickstart/condition.hpp"
 #include "provision/kickstart/script.hpp"
@@ -76,6 +78,7 @@
 #include "sync/journal.hpp"
 #include "sync/lines.hpp"
 #include "sync/packages/grub.hpp"
+#include "sync/packages/manager.hpp"
 
 namespace cairn::testing {
 namespace {
@@ -147,7 +150,12 @@ void read_small_values(Text text) {
               [&] { provision::parse_endpoint(text, 80); },
               [&] { inventory::Network::parse(text); }, [&] { inventory::checked_mac(text); },
               [&] { inventory::Hardware::parse(text); },
-              [&] { inventory::parse_attributes(as_arguments(text)); }});
+              [&] { inventory::parse_attributes(as_arguments(text)); },
+              [&] { chos::parse_login_options(split_words(text)); },
+              [&] {
+                  health::parse_long_options(as_arguments(text), {"--all", "--port="});
+              },
+              [&] { image::parse_node_types(text, "f"); }, [&] { sync::parse_packages(text); }});
 }
 
 void read_messages(Text text) {
@@ -219,6 +227,12 @@ Targets common_targets() {
           "</Inventory></ResponseData></BasilResponse>"}},
         {"coordinates",
          {[](Text text) { basil::parse_topology(text, "f"); }, "nid\tx\ty\tz\n1\t0\t1\t2\n"}},
+        {"arrangement",
+         {[](Text text) {
+              const std::string again = format_arrangement(placement::parse_arrangement(text, "f"));
+              require(format_arrangement(placement::parse_arrangement(again, "f")) == again);
+          },
+          "0\tlua:/a\t2\t1\t3\t0\t1\t1\nn1\t1\tc0\t1\t2\t0\nlogin\t\t"}},
         {"aprun",
          {[](Text text) { aprun::parse_options(as_arguments(text)); },
           "-n 4 -N2 -cc 0-3,x:5 -m 2G -L 1-4 -e A=b a.out : -n 1 b.out"}},
@@ -252,8 +266,10 @@ Targets common_targets() {
         {"alps-claim",
          {[](Text text) {
               const auto parts = split(text, ' ');
-              emulator::Fields fields{{parts.begin(), parts.end()}};
-              emulator::decode_claim(fields);
+              emulator::Fields claim{{parts.begin(), parts.end()}};
+              emulator::Fields grant = claim;
+              try_each(
+                  {[&] { emulator::decode_claim(claim); }, [&] { emulator::decode_grant(grant); }});
           },
           "0 0 0 a.out 4 2 1 0 1-4"}},
         {"rpm-table",
