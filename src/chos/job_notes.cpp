@@ -9,6 +9,7 @@
 #include <filesystem>
 
 #include "common/file.hpp"
+#include "common/paths.hpp"
 #include "common/text.hpp"
 #include "common/trust.hpp"
 

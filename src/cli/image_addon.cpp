@@ -56,7 +56,7 @@ int pack_addon(const ImageContext& context, const AddonArguments& given) {
     }
     Json result = to_json(source.manifest());
     if (!context.dry_run) {
-        make_folder(folder, 0755);
+        make_folders(folder, 0755);
         source.pack(path, ImageContext::observer());
         result = to_json(Addon{path});
     }

@@ -95,16 +95,6 @@ void write_file_atomically(const std::string& path, std::string_view data, mode_
     check_system(::fsync(open_file(folder, O_RDONLY | O_DIRECTORY).get()), "cannot write", folder);
 }
 
-void make_folders(const std::string& path) {
-    constexpr mode_t mode = 0755;
-    int result = ::mkdir(path.c_str(), mode);
-    if (result != 0 && errno == ENOENT && parent_folder(path) != path) {
-        make_folders(parent_folder(path));
-        result = ::mkdir(path.c_str(), mode);
-    }
-    check_system(result != 0 && errno != EEXIST ? -1 : 0, "cannot make", path);
-}
-
 ScratchFolder::ScratchFolder(std::string_view prefix) {
     const char* const set = std::getenv("TMPDIR");
     const std::string base = set != nullptr && *set == '/' ? set : "/tmp";

@@ -61,10 +61,6 @@ void write_all(int fd, std::string_view data, std::string_view name);
 /// Replaces `path` so that, after a crash at any point, it holds either the old or the new data.
 void write_file_atomically(const std::string& path, std::string_view data, mode_t mode = 0644);
 
-/// Makes a folder and those above it, if absent. Whatever the umask, only the owner may write
-/// there.
-void make_folders(const std::string& path);
-
 /// A new folder under $TMPDIR, removed with all that it holds when the object ends.
 class ScratchFolder {
   public:

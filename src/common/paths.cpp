@@ -170,18 +170,21 @@ std::vector<std::string> list_folder(UniqueFd folder, std::string_view name) {
     }
 }
 
-void make_folder(const std::string& path, mode_t mode) {
-    if (exists(path)) {
-        return;
+void make_folders(const std::string& path, std::optional<mode_t> mode) {
+    const auto make = [&] { return ::mkdir(path.c_str(), mode.value_or(0755)); };
+    int result = make();
+    if (result < 0 && errno == ENOENT && parent_folder(path) != path) {
+        make_folders(parent_folder(path), mode);
+        result = make();
     }
-    make_folder(parent_folder(path), mode);
-    const int result = ::mkdir(path.c_str(), mode);
     if (result < 0 && errno == EEXIST) {
         return;
     }
     check_system(result, "cannot make", path);
-    check_system(::chmod(path.c_str(), mode), "cannot set the mode of", path);
-    sync_path(parent_folder(path));
+    if (mode) {
+        check_system(::chmod(path.c_str(), *mode), "cannot set the mode of", path);
+        sync_path(parent_folder(path));
+    }
 }
 
 void sync_path(const std::string& path) {

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -54,8 +55,9 @@ bool exists(const std::string& path);
 /// Sorted, and empty if there is no such folder.
 std::vector<std::string> list_folder(const std::string& path);
 std::vector<std::string> list_folder(UniqueFd folder, std::string_view name);
-/// Makes the folder and those above it, durably and whatever the umask. One that exists is left.
-void make_folder(const std::string& path, mode_t mode);
+/// Makes the folder and those above it; one that exists is left. With a mode, they get just that,
+/// durably. Without one, they get what the umask leaves of 0755.
+void make_folders(const std::string& path, std::optional<mode_t> mode = std::nullopt);
 /// fsync for a file or a folder.
 void sync_path(const std::string& path);
 /// rename, durably.

@@ -85,7 +85,7 @@ void checkout(const Store& store, const Manifest& manifest, const std::string& d
     if (exists(path)) {
         fill_folder(store, manifest, path);
     } else if (!store.dry_run()) {
-        make_folder(parent_folder(path), 0755);
+        make_folders(parent_folder(path), 0755);
         const WorkFolder aside{path_in(parent_folder(path), ".cairn-checkout.")};
         write_tree(store, manifest, aside.path());
         check_system(::rename(aside.path().c_str(), path.c_str()), "cannot make", path);

@@ -197,7 +197,7 @@ TagMove Tag::publish(TagMove move) const {
     if (read_file_if_present(digest_file(move.to)) != digest_text(digest)) {
         write_file_atomically(digest_file(move.to), digest_text(digest), 0600);
     }
-    make_folder(folder_.path(), 0755);
+    make_folders(folder_.path(), 0755);
     move_into_place(release, folder_.file(move.to));
     if (move.from != move.to) {
         write_down(move);
@@ -210,7 +210,7 @@ void Tag::write_down(TagMove& move) const {
     move.time = std::time(nullptr);
     TagHistory moves = history();
     moves.moves.push_back(move);
-    make_folder(parent_folder(history_file()), 0700);
+    make_folders(parent_folder(history_file()), 0700);
     write_file_atomically(history_file(), moves.format(), 0600);
 }
 

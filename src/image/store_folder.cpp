@@ -42,7 +42,7 @@ void check_owner(const std::string& path) {
 }
 
 void take_folder(const std::string& path, mode_t mode) {
-    make_folder(path, mode);
+    make_folders(path, mode);
     check_owner(path);
     check_system(::chmod(path.c_str(), mode), "cannot set the mode of", path);
 }
@@ -123,7 +123,7 @@ void restore_empty_parts(const std::string& path) {
     }
     for (const Folder& folder : folders) {
         if (!folder.holds_data) {
-            make_folder(path_in(path, folder.name), folder.mode);
+            make_folders(path_in(path, folder.name), folder.mode);
         }
     }
     for (const std::string_view name : locks) {

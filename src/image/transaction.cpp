@@ -108,7 +108,7 @@ class Transaction::State {
         sync_file_system(record);
 
         const UniqueFd lock = store_->lock_names();
-        make_folder(store_->image_folder(revision.image), 0700);
+        make_folders(store_->image_folder(revision.image), 0700);
         const RevisionNumber number = store_->next_number(revision.image);
         move_into_place(record, store_->revision_file(revision.image, number));
         return number;

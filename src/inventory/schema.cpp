@@ -99,7 +99,7 @@ void write_schema(Database& database) {
 /// Aside, so that nobody sees a database without its tables.
 void create(const std::string& path) {
     // dnsmasq reads its files there after it has given up root.
-    make_folder(parent_folder(path), 0755);
+    make_folders(parent_folder(path), 0755);
     const UniqueFd lock = lock_file(path + ".lock", std::chrono::seconds{30});
     if (exists(path)) {
         return;

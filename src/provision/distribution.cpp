@@ -12,6 +12,7 @@
 #include <filesystem>
 
 #include "common/lock.hpp"
+#include "common/paths.hpp"
 #include "common/process.hpp"
 #include "common/text.hpp"
 #include "image/sources/input.hpp"
@@ -134,7 +135,7 @@ void take_file(const std::string& from, const fs::path& to) {
     const fs::path real = fs::canonical(from);
     struct stat status {};
     check_system(::stat(real.c_str(), &status), "cannot read", from);
-    make_folder(to.parent_path(), 0755);
+    make_folders(to.parent_path(), 0755);
     if ((status.st_mode & 0026) != 0004 || (status.st_uid != 0 && status.st_uid != ::geteuid()) ||
         ::link(real.c_str(), to.c_str()) != 0) {
         fs::copy_file(real, to);
@@ -204,12 +205,12 @@ void check_output(const std::string& output) {
 
 void write_distribution(const Distribution& distribution, const std::string& output) {
     check_output(output);
-    make_folder(parent_folder(output), 0755);
+    make_folders(parent_folder(output), 0755);
     const std::string hidden = path_in(parent_folder(output), "." + last_part(output));
     const UniqueFd lock = lock_file(hidden + ".lock", 1min);
     const WorkFolder work{hidden + "."};
     const fs::path fresh = path_in(work.path(), "new");
-    make_folder(fresh, 0755);
+    make_folders(fresh, 0755);
     for (const Rpm& rpm : distribution.packages) {
         const std::string name =
             fmt::format("{}-{}-{}.{}.rpm", rpm.name, rpm.version, rpm.release, rpm.arch);

@@ -46,7 +46,7 @@ bool is_due(const inventory::Node& node) {
 void append_to_log(inventory::Inventory& inventory, const inventory::Node& node,
                    std::string_view text) {
     const std::string path = log_of(inventory, node);
-    make_folder(parent_folder(path), 0700);
+    make_folders(parent_folder(path), 0700);
     if (take_once(inventory.database(), node, ".log") && exists(path)) {
         move_into_place(path, path + ".old");
     }

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "common/installation.hpp"
+#include "common/paths.hpp"
 #include "common/text.hpp"
 #include "provision/kickstart/rolls.hpp"
 #include "provision/tree_swap.hpp"
@@ -71,7 +72,7 @@ void add_roll(Inventory& inventory, const std::string& name, const std::string& 
         return;
     }
     // Node files may hold passwords' hashes, and <eval> runs as root.
-    make_folder(shelf, 0700);
+    make_folders(shelf, 0700);
     const WorkFolder work{shelf + "/.add."};
     const fs::path fresh = path_in(work.path(), name);
     fs::create_directory(fresh);

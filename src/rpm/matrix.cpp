@@ -12,6 +12,7 @@
 
 #include "common/error.hpp"
 #include "common/lock.hpp"
+#include "common/paths.hpp"
 #include "common/process.hpp"
 #include "common/text.hpp"
 

@@ -10,6 +10,7 @@
 
 #include "common/arithmetic.hpp"
 #include "common/error.hpp"
+#include "common/paths.hpp"
 #include "common/text.hpp"
 #include "health/checks/values.hpp"
 #include "health/hardware/support.hpp"

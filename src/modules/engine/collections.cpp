@@ -8,6 +8,7 @@
 #include <cstdio>
 
 #include "common/file.hpp"
+#include "common/paths.hpp"
 #include "common/text.hpp"
 #include "modules/engine/inspect.hpp"
 #include "modules/state/table_format.hpp"

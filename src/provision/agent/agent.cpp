@@ -64,7 +64,7 @@ void take_name(const NodeIdentity& node, const SetUp& request) {
     const std::string remembered = path_in(request.root, server_file);
     make_folders(parent_folder(remembered));
     write_file_atomically(remembered, fmt::format("{}{}\n", server_format, request.server));
-    make_folders(path_in(request.root, "etc"));
+    make_folders(path_in(request.root, "etc"), 0755);
     write_file_atomically(path_in(request.root, "etc/hostname"), node.name + '\n');
     if (request.root == "/") {
         check_system(::sethostname(node.name.data(), node.name.size()), "cannot set the host name");

@@ -45,7 +45,7 @@ const image::Entry* newest_kernel(const image::Manifest& manifest) {
 
 BootImages::BootImages(const ServeSettings& settings)
     : settings_{settings}, folder_{settings.cluster / "images"} {
-    make_folder(folder_, 0700);
+    make_folders(folder_, 0700);
     for (const std::string& name : list_folder(folder_)) {
         if (name.starts_with('.')) {
             remove_tree(path_in(folder_, name));
@@ -68,7 +68,7 @@ void BootImages::pack(const std::string& revision, const std::string& id) const 
     forget_unused();
     const WorkFolder work{folder_ + "/.new."};
     const std::string fresh = path_in(work.path(), id);
-    make_folder(fresh, 0755);
+    make_folders(fresh, 0755);
     const std::string initrd = path_in(fresh, "initrd");
     const ProcessResult result = run_process(
         {.argv = {installation().libexec + "/cairn-image", "--store", settings_.store, "export",

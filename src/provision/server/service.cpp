@@ -22,7 +22,7 @@ bool is_status(const std::string& path) {
 }
 
 UniqueFd lock_folder(const inventory::Settings& settings) {
-    make_folder(settings.folder, 0755);
+    make_folders(settings.folder, 0755);
     return lock_file(settings / "serve.lock", std::chrono::seconds{2});
 }
 

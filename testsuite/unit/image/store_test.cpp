@@ -199,9 +199,9 @@ class Stored : public ::testing::Test {
     void plant(const std::string& text) const {
         const Revision revision{.id = Digest::of(text), .parts = {Digest::of(text)}};
         const std::string path = object_path(store_.objects_folder(), revision.id);
-        make_folder(parent_folder(path), 0700);
+        make_folders(parent_folder(path), 0700);
         ObjectWriter{open_file(path, O_WRONLY | O_CREAT, 0600), path}.finish(text);
-        make_folder(store_.image_folder("os"), 0700);
+        make_folders(store_.image_folder("os"), 0700);
         write_file_atomically(store_.revision_file("os", 1), format_revision(revision));
     }
 
@@ -265,7 +265,7 @@ TEST_F(Stored, OnlyWhatARevisionNamesIsKept) {
 }
 
 TEST_F(Stored, AHostileManifestWritesNothing) {
-    make_folder(at("outside"), 0755);
+    make_folders(at("outside"), 0755);
     const std::string rest = " 755 0 0 0 0";
     const std::vector<std::pair<std::string, std::string>> cases{
         {"/../outside/x p" + rest, R"(".." part)"},
@@ -293,9 +293,9 @@ TEST_F(Stored, AHostileManifestWritesNothing) {
 }
 
 TEST_F(Stored, AWriterFollowsNoLinkOutOfItsFolder) {
-    make_folder(at("outside"), 0700);
+    make_folders(at("outside"), 0700);
     write_file_atomically(at("outside/file"), "kept");
-    make_folder(at("root"), 0755);
+    make_folders(at("root"), 0755);
     TreeWriter fresh{at("root"), TreeWriter::Into::empty_folder};
     fresh.write(link("/up", "../outside"));
     fresh.write(link("/absolute", at("outside")));

@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "common/file.hpp"
+#include "common/paths.hpp"
 #include "common/text.hpp"
 #include "modules/command/run.hpp"
 

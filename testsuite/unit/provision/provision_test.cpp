@@ -5,6 +5,7 @@
 #include "../testing.hpp"
 #include "common/encoding.hpp"
 #include "common/file.hpp"
+#include "common/paths.hpp"
 #include "common/text.hpp"
 #include "inventory/csv.hpp"
 #include "inventory/dhcp.hpp"
