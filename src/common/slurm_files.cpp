@@ -26,17 +26,15 @@ fs::path identity_of(const std::string& path) {
 /// Slurm puts the cluster's name, in lower case, for %c.
 std::string included_by(const SlurmLine& line, const std::vector<SlurmLine>& earlier) {
     std::string path = line.value();
-    const auto name = std::find_if(earlier.rbegin(), earlier.rend(), [](const SlurmLine& one) {
-        return equal_ignoring_case(one.key(), "ClusterName");
-    });
-    if (const auto mark = path.find("%c"); mark != std::string::npos && name != earlier.rend()) {
-        path.replace(mark, 2, to_lower(name->value()));
+    if (const auto mark = path.find("%c"); mark != std::string::npos) {
+        path.replace(mark, 2, to_lower(slurm_setting(earlier, "ClusterName").value_or("%c")));
     }
     return fs::path{line.where.file}.parent_path() / path;
 }
 
 void read_into(std::vector<SlurmLine>& lines, const std::string& path, std::set<fs::path>& seen,
-               std::vector<SlurmLine>* in_vain) {
+               SlurmIncludes& includes) {
+    includes.files.push_back(path);
     if (!seen.insert(identity_of(path)).second) {
         return;
     }
@@ -52,11 +50,11 @@ void read_into(std::vector<SlurmLine>& lines, const std::string& path, std::set<
         }
         if (equal_ignoring_case(line.key(), "include")) {
             const auto others = paths_matching(included_by(line, lines));
-            if (others.empty() && in_vain != nullptr) {
-                in_vain->push_back(line);
+            if (others.empty()) {
+                includes.in_vain.push_back(line);
             }
             for (const std::string& other : others) {
-                read_into(lines, other, seen, in_vain);
+                read_into(lines, other, seen, includes);
             }
         } else if (!line.text.empty()) {
             lines.push_back(line);
@@ -97,14 +95,39 @@ std::string slurm_conf_path() {
 }
 
 std::vector<SlurmLine> read_slurm_lines(const std::string& path, const std::string& except,
-                                        std::vector<SlurmLine>* in_vain) {
+                                        SlurmIncludes* includes) {
     std::set<fs::path> seen;
     if (!except.empty()) {
         seen.insert(identity_of(except));
     }
     std::vector<SlurmLine> lines;
-    read_into(lines, path, seen, in_vain);
+    SlurmIncludes unwanted;
+    read_into(lines, path, seen, includes != nullptr ? *includes : unwanted);
     return lines;
+}
+
+std::optional<std::string> slurm_setting(const std::vector<SlurmLine>& lines,
+                                         std::string_view key) {
+    std::optional<std::string> found;
+    for (const SlurmLine& line : lines) {
+        std::string_view rest = line.text;
+        for (auto equals = rest.find('='); equals != rest.npos; equals = rest.find('=')) {
+            const std::string_view name = trim(rest.substr(0, equals));
+            if (equal_ignoring_case(name, "NodeName") ||
+                equal_ignoring_case(name, "PartitionName")) {
+                break;
+            }
+            rest = trim(rest.substr(equals + 1));
+            const bool quoted = rest.starts_with('"');
+            rest.remove_prefix(quoted ? 1 : 0);
+            const auto end = std::min(rest.find_first_of(quoted ? "\"" : " \t"), rest.size());
+            if (equal_ignoring_case(name, key)) {
+                found = rest.substr(0, end);
+            }
+            rest.remove_prefix(std::min(end + 1, rest.size()));
+        }
+    }
+    return found;
 }
 
 }  // namespace cairn

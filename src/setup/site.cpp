@@ -51,7 +51,9 @@ Site Site::read(const std::string& pam_folder) {
         std::getenv("SLURM_CONF") == nullptr && !exists(site.slurm_conf) && exists(fetched)) {
         site.slurm_conf = fetched;
     }
-    site.slurm = read_slurm_lines(site.slurm_conf, "", &site.missing_includes);
+    SlurmIncludes includes;
+    site.slurm = read_slurm_lines(site.slurm_conf, "", &includes);
+    site.missing_includes = std::move(includes.in_vain);
     const std::string named = site.value("PlugStackConfig");
     site.plugstack_conf =
         named.empty() ? path_in(parent_folder(site.slurm_conf), "plugstack.conf") : named;

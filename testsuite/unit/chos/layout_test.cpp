@@ -155,8 +155,9 @@ TEST_F(ChosLayout, FindsWhatSlurmsFilesName) {
     EXPECT_THAT(slurm_files(folder),
                 ElementsAre(folder, folder + "/slurm.conf", folder + "/x.part", "/spool here", "/t",
                             "/a", "/b", "/run/m", folder + "/plugstack.conf", "/s.so"));
-    write_file_atomically(folder + "/x.part", "include slurm.conf\n");
-    EXPECT_THAT(error_of([&] { slurm_files(folder); }), HasSubstr("include each other"));
+    write_file_atomically(folder + "/x.part",
+                          "\xEF\xBB\xBFPluginDir=/c:\\\n  /d\ninclude slurm.conf\n");
+    EXPECT_THAT(slurm_files(folder), ::testing::IsSupersetOf({"/c", "/d"}));
 }
 
 TEST(ChosPath, HoldsTheCommandFolderOnceAndOnlyInside) {
