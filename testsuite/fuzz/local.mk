@@ -3,12 +3,14 @@ EXTRA_DIST += testsuite/fuzz/run
 
 FUZZ_SOURCES = testsuite/fuzz/targets.cpp testsuite/fuzz/targets.hpp
 FUZZ_LIBS = contribs/alps-emulator/libdaemon.la contribs/alps-emulator/libclient.la \
+	src/admission/libadmission.la \
 	src/cray/libcray.la src/aprun/libaprun.la src/layout/liblayout.la src/chos/libchos.la src/health/libnodes.la \
-	src/health/libhealth.la \
+	src/health/liboutput.la src/health/libhealth.la \
 	src/modules/job/libjob.la src/modules/usage/libreport.la \
 	src/placement/libplacement.la src/rpm/libmatrix.la \
 	src/schedule/replay/libreplay.la src/schedule/libschedule.la src/sync/libsync.la \
-	src/libasil/libbasil.la src/common/libgzip.la $(PROVISION_LIBS) $(MODULE_LIBS)
+	src/libasil/libbasil.la src/common/libgzip.la src/common/liblua.la \
+	$(PROVISION_LIBS) $(MODULE_LIBS)
 
 check_PROGRAMS += testsuite/unit/fuzz_test
 testsuite_unit_fuzz_test_SOURCES = testsuite/unit/fuzz/fuzz_test.cpp $(FUZZ_SOURCES)

@@ -9,6 +9,7 @@
 
 #include <numeric>
 
+#include "admission/admission.hpp"
 #include "alps-emulator/claim.hpp"
 #include "alps-emulator/request.hpp"
 #include "alps-emulator/wire.hpp"
@@ -27,12 +28,15 @@
 #include "common/text.hpp"
 #include "cray/state_files.hpp"
 #include "health/arguments.hpp"
+#include "health/checks/checks.hpp"
+#include "health/checks/process_table.hpp"
 #include "health/checks/values.hpp"
 #include "health/cluster/agent.hpp"
 #include "health/cluster/config.hpp"
 #include "health/cluster/survey.hpp"
 #include "health/hardware/growth.hpp"
 #include "health/hardware/xid.hpp"
+#include "health/job_output.hpp"
 #include "health/job_report.hpp"
 #include "health/mask.hpp"
 #include "health/plan.hpp"
@@ -58,12 +62,14 @@
 #include "modules/job/loader.hpp"
 #include "modules/job/request.hpp"
 #include "modules/state/names.hpp"
+#include "modules/state/path_list.hpp"
 #include "modules/state/table_format.hpp"
 #include "modules/usage/entry.hpp"
 #include "modules/usage/tally.hpp"
 #include "placement/arrangement.hpp"
 #include "placement/settings.hpp"
 #include "provision/kickstart/condition.hpp"
+#include "provision/kickstart/directives.hpp"
 #include "provision/kickstart/script.hpp"
 #include "provision/server/settings.hpp"
 #include "rpm/table.hpp"
@@ -184,6 +190,12 @@ void read_cray_state(Text text) {
               }});
 }
 
+void read_order(Text text) {
+    using namespace placement;
+    const Settings settings{.order = Ordering{Ordering::Kind::file, as_file(text)}};
+    lay_out({"nid00001", "nid00002", "login"}, settings, {});
+}
+
 Targets common_targets() {
     return {
         {"small-values", {read_small_values, "2:8:16:4096"}},
@@ -206,9 +218,11 @@ Targets common_targets() {
          {[](Text text) {
               // An include would read this machine's files.
               if (to_lower(text).find("clude") == std::string::npos) {
-                  for (const SlurmLine& line : read_slurm_lines(as_file(text))) {
+                  const auto lines = read_slurm_lines(as_file(text));
+                  for (const SlurmLine& line : lines) {
                       std::ignore = line.value();
                   }
+                  slurm_setting(lines, "CPUs");
               }
           },
           "NodeName = \"n[1-2]\" \\\n CPUs=1 # x\n"}},
@@ -233,6 +247,7 @@ Targets common_targets() {
               require(format_arrangement(placement::parse_arrangement(again, "f")) == again);
           },
           "0\tlua:/a\t2\t1\t3\t0\t1\t1\nn1\t1\tc0\t1\t2\t0\nlogin\t\t"}},
+        {"order-file", {read_order, "# cairn-order 1\nLogin # x\nnid[2,5],1\n"}},
         {"aprun",
          {[](Text text) { aprun::parse_options(as_arguments(text)); },
           "-n 4 -N2 -cc 0-3,x:5 -m 2G -L 1-4 -e A=b a.out : -n 1 b.out"}},
@@ -294,10 +309,41 @@ void read_check_values(Text text) {
               [&] { checks::read_shell_number(text); }, [&] { checks::read_decimal(text); }});
 }
 
+/// Users choose the names of processes, mounts and sockets.
+void read_proc_files(Text text) {
+    using namespace health;
+    std::string proc;
+    for (const char* file :
+         {"1/stat", "1/cmdline", "1/comm", "self/mounts", "net/tcp", "net/tcp6", "net/unix"}) {
+        proc = as_folder(file, text);
+    }
+    Node node{{.may_repair = false, .proc = proc}, Deadline{std::chrono::hours{1}}};
+    node.mounts();
+    checks::make_net_socket({"-p", "/^(tcp|unix)$/", "-a"})(node);
+    const UniqueFd folder = open_file(proc, O_PATH | O_DIRECTORY);
+    checks::ListedProcess process{folder.get(), 1};
+    process.program();
+    process.status();
+}
+
 Targets health_targets() {
     using namespace health;
     return {
         {"check-values", {read_check_values, "-0f 1.5G --name=1m30s"}},
+        {"proc-files",
+         {read_proc_files,
+          "1 (a\\040b) S 0 1 1 0 -1 0 0 0 0 0 1 2 0 0 20 0 1 0 5 9 3\n"
+          "0: 0100007F:0016 00000000:0000 0A 0:0 0:0 0 0 0 7\n"}},
+        {"job-options",
+         {[](Text text) {
+              output_path({.id = 7,
+                           .array_task = 1,
+                           .name = "%x",
+                           .working_directory = "/w",
+                           .output_pattern = std::string{text}});
+              admission::gres_count(text, "gpu");
+          },
+          "%4j.%%.%x,gres:gpu:k20:2K,gpu:1(S:0)"}},
         {"nhc-conf",
          {[](Text text) {
               read_nhc_conf(text, "f", {"n1.x", "n1"}, {.only_lint = true});
@@ -395,6 +441,20 @@ void read_module_index(Text text) {
     modules::Index{as_folder("index", head + body), root + "/index"}.slot(root + "/a");
 }
 
+/// The text is a variable, its counts, its priorities and an entry, with bars between them.
+void read_path_list(Text text) {
+    using modules::PathList;
+    auto parts = split(text, '|');
+    parts.resize(4);
+    PathList list{parts[0], ":", parts[1], parts[2]};
+    for (const std::string& entry : modules::path_entries(parts[3], ":", "/h")) {
+        list.add(entry, PathList::End::front, 1, PathList::Repeat::moves);
+        list.add(entry, PathList::End::back, 0, PathList::Repeat::doubles);
+        list.release(entry, PathList::End::back, PathList::Repeat::doubles);
+    }
+    std::ignore = std::tuple{list.text(), list.counts(), list.priorities()};
+}
+
 Targets image_and_module_targets() {
     using namespace image;
     using namespace modules;
@@ -403,6 +463,7 @@ Targets image_and_module_targets() {
          {read_archive, tar_header("d", '5') + tar_header("l", '2', "d") + tar_header("l/f", '0') +
                             tar_header("h", '1', "d/f") + tar_header("d/.wh.f", '0')}},
         {"module-index", {read_module_index, std::string{"\1\0\0\0a", 5}}},
+        {"path-list", {read_path_list, "/a::/b/.|/a:2;/b:1|/a:-100.0|~/c//:/a"}},
         {"module-command",
          {[](Text text) {
               try_each({[&] { parse_module(as_arguments(text)); },
@@ -575,6 +636,12 @@ Targets provision_targets() {
               provision::evaluate_condition(text, {{"a", "7"}});
           },
           "not (a >= 7.0 and b is None) or 'x' in ['y', -1]"}},
+        {"directive",
+         {[](Text text) {
+              const Text tag = text.substr(0, text.find(' '));
+              provision::modern_directive(std::string{tag}, text.substr(tag.size()));
+          },
+          "network --bootproto=dhcp --nameserver 'a, b' --dhcpclass x\n%include /a"}},
         {"node-file",
          {read_script,
           "<!DOCTYPE post [<!ENTITY e 'x&a;'>]><post>&e;<var name='v' val='1'/><file name='&a;' "
