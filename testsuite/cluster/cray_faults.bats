@@ -17,13 +17,16 @@ await_saved_state() {
 }
 
 # Slurm itself, with any SelectType, starts again the jobs whose start it had not saved, drains the
-# nodes that still run them, and finds the jobs that it never launched only when a node registers.
+# nodes that still run them, and finds the jobs that it never launched, or whose end it had not saved,
+# only when a node registers. A reconfiguration will not do for that: in 24.11 it makes each job look young.
 queue_has_emptied() {
     [[ -z $(squeue --noheader) ]] && return
     for node in $(sinfo --noheader --Node --format='%N %E' | sed -n 's/ Duplicate jobid//p'); do
         scontrol update nodename="$node" state=resume
     done
-    scontrol reconfigure
+    for node in $(sinfo --noheader --Node --states=allocated,mixed --format=%N); do
+        cairn sandbox stop "$node" && cairn sandbox start "$node"
+    done
     sleep 3
     return 1
 }
@@ -187,6 +190,23 @@ queue_has_emptied() {
     inside cairn basil release 1
     await_job "$job" COMPLETED
     equal "$(cat runs) $(job_field "$job" RestartCnt)" "2 1"
+}
+
+@test "SIGKILL before a job's end is saved or its reservation released: nothing is left" {
+    start_cray --nodes 1 --slurm-conf BatchStartTimeout=2
+    job=$(submit --wrap 'touch began; until [ -e end ]; do sleep 0.1; done')
+    eventually test -e began
+    await_saved_state "$job"
+    cp "$CAIRN_SANDBOX/state/job_state" running
+    apctl hang --method RELEASE
+    touch end
+    await_job "$job" COMPLETED
+    cairn sandbox stop --kill slurmctld
+    cp running "$CAIRN_SANDBOX/state/job_state"
+    apctl clear
+    cairn sandbox start slurmctld
+    patience=60 eventually queue_has_emptied
+    await_no_reservations
 }
 
 @test "SIGKILL again and again under a stream of jobs: all complete, and nothing is left" {
