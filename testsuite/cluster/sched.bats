@@ -188,6 +188,28 @@ start_with_a_large_job_waiting() {
     runs "$refused"
 }
 
+@test "the last good policy outlasts a reconfiguration that failed, but not a fresh start" {
+    slurm_is_new || skip "this Slurm does not survive one"
+    echo 'function hold(job) return job.name == "no" end' >policy.lua
+    start_sched --cairn-conf "sched.policy=$PWD/policy.lua"
+    cairn sandbox stop slurmctld
+    inside slurmctld # Only as a daemon does it outlive a successor that fails.
+    refused=$(job -J no -t 1)
+    waits "$refused" SitePolicy
+    echo 'hold = = 1' >policy.lua
+    cp "$CAIRN_SANDBOX/slurm.conf" good.conf
+    echo SchedulerType=sched/absent >>"$CAIRN_SANDBOX/slurm.conf"
+    run ! scontrol reconfigure
+    cp good.conf "$CAIRN_SANDBOX/slurm.conf"
+    srun -t 1 true
+    waits "$refused" SitePolicy
+
+    scontrol shutdown slurmctld
+    eventually prints 0 eval 'inside pgrep -cx slurmctld || true'
+    cairn sandbox start slurmctld
+    runs "$refused"
+}
+
 @test "on a Cray it starts jobs through ALPS, and missing SchedulerParameters are reported" {
     start_cluster --cray --slurm-conf SchedulerType=sched/cairn --slurm-conf SchedulerParameters=sched_interval=-1
     sbatch --wait -N2 -o out --wrap 'aprun -n 2 -N 1 echo task'

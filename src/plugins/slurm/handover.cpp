@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "plugins/slurm/handover.hpp"
 
+#include <unistd.h>
+
 #include <cstdlib>
+#include <set>
 #include <utility>
 
 #include "common/file.hpp"
@@ -17,6 +20,13 @@ std::string path_of(const std::string& name) {
     return std::string{slurm_conf.state_save_location} + "/cairn_handover_" + name;
 }
 
+/// The names that this process has handed over. A plugin that Slurm may unload meanwhile is linked
+/// with -z nodelete. Only one thread of a plugin comes here at a time.
+std::set<std::string>& own_names() {
+    static auto* const names = new std::set<std::string>;
+    return *names;
+}
+
 }  // namespace
 
 bool is_successor() {
@@ -26,13 +36,24 @@ bool is_successor() {
 void hand_over(const std::string& name, const std::string& text) noexcept {
     if constexpr (CAIRN_SLURM_24) {
         // cairn.conf may hold a password.
-        guarded("cairn",
-                [&] { write_file_atomically(path_of(name), std::string{format} + text, 0600); });
+        guarded("cairn", [&] {
+            try {
+                write_file_atomically(path_of(name), std::string{format} + text, 0600);
+                own_names().insert(name);
+            } catch (const Error&) {
+                ::unlink(path_of(name).c_str());
+                throw;
+            }
+        });
     }
 }
 
 std::optional<std::string> handed_over(const std::string& name) {
-    const auto text = is_successor() ? read_file_if_present(path_of(name)) : std::nullopt;
+    if (!is_successor() && !own_names().contains(name)) {
+        ::unlink(path_of(name).c_str());
+        return std::nullopt;
+    }
+    const auto text = read_file_if_present(path_of(name));
     return text && text->starts_with(format) ? std::optional{text->substr(format.size())}
                                              : std::nullopt;
 }

@@ -13,10 +13,11 @@ namespace cairn::slurm {
 /// Whether this process was started by a reconfiguration.
 bool is_successor();
 
-/// Keeps `text` for a successor. A failure is logged.
+/// Keeps `text` for a successor. After a failure, which is logged, nothing is kept.
 void hand_over(const std::string& name, const std::string& text) noexcept;
 
-/// Nothing, unless this is a successor.
+/// What the predecessor has kept, or this very process before a reconfiguration that failed. What
+/// dates from before a fresh start is removed instead.
 std::optional<std::string> handed_over(const std::string& name);
 
 /// Gives one part of Cairn its cairn.conf.

@@ -54,5 +54,6 @@ sched_cairn_la_SOURCES = $(HANDOVER) \
 	src/plugins/slurm/sched_slurm.hpp \
 	src/plugins/slurm/sched_start.cpp src/plugins/slurm/sched_start.hpp
 sched_cairn_la_CPPFLAGS = $(AM_CPPFLAGS) $(SLURM_CPPFLAGS)
-sched_cairn_la_LDFLAGS = $(PLUGIN_LDFLAGS)
+# See handover.cpp.
+sched_cairn_la_LDFLAGS = $(PLUGIN_LDFLAGS) -Wl,-z,nodelete
 sched_cairn_la_LIBADD = src/schedule/libschedule.la src/common/liblua.la src/common/libcommon.la
