@@ -171,12 +171,14 @@ std::vector<std::string> list_folder(UniqueFd folder, std::string_view name) {
 }
 
 void make_folders(const std::string& path, std::optional<mode_t> mode) {
-    const auto make = [&] { return ::mkdir(path.c_str(), mode.value_or(0755)); };
-    int result = make();
-    if (result < 0 && errno == ENOENT && parent_folder(path) != path) {
-        make_folders(parent_folder(path), mode);
-        result = make();
+    // On NFS, mkdir may refuse a folder that exists with another error than EEXIST.
+    if (struct stat status{}; ::lstat(path.c_str(), &status) == 0) {
+        return;
     }
+    if (errno == ENOENT && parent_folder(path) != path) {
+        make_folders(parent_folder(path), mode);
+    }
+    const int result = ::mkdir(path.c_str(), mode.value_or(0755));
     if (result < 0 && errno == EEXIST) {
         return;
     }
