@@ -29,6 +29,7 @@
 #include "cray/state_files.hpp"
 #include "health/arguments.hpp"
 #include "health/checks/checks.hpp"
+#include "health/checks/lines.hpp"
 #include "health/checks/process_table.hpp"
 #include "health/checks/values.hpp"
 #include "health/cluster/agent.hpp"
@@ -65,12 +66,16 @@
 #include "modules/state/path_list.hpp"
 #include "modules/state/table_format.hpp"
 #include "modules/usage/entry.hpp"
+#include "modules/usage/reader.hpp"
 #include "modules/usage/tally.hpp"
 #include "placement/arrangement.hpp"
 #include "placement/settings.hpp"
+#include "provision/agent/head.hpp"
 #include "provision/kickstart/condition.hpp"
 #include "provision/kickstart/directives.hpp"
 #include "provision/kickstart/script.hpp"
+#include "provision/server/http.hpp"
+#include "provision/server/served_tree.hpp"
 #include "provision/server/settings.hpp"
 #include "rpm/table.hpp"
 #include "schedule/replay/trace.hpp"
@@ -146,7 +151,7 @@ std::vector<std::string> as_arguments(Text text) {
 
 void require(bool holds) {
     if (!holds) {
-        throw std::logic_error{"what was read does not come back the same"};
+        throw std::logic_error{"what was read is not as it must be"};
     }
 }
 
@@ -219,10 +224,9 @@ Targets common_targets() {
               // An include would read this machine's files.
               if (to_lower(text).find("clude") == std::string::npos) {
                   const auto lines = read_slurm_lines(as_file(text));
-                  for (const SlurmLine& line : lines) {
+                  for (const SlurmLine& line : slurm_settings(lines)) {
                       std::ignore = line.value();
                   }
-                  slurm_setting(lines, "CPUs");
               }
           },
           "NodeName = \"n[1-2]\" \\\n CPUs=1 # x\n"}},
@@ -380,7 +384,10 @@ Targets health_targets() {
           },
           R"({"healthy":false,"checks":[{"name":"a","status":"failed","message":"m","line":1}],"facts":{}})"}},
         {"xid",
-         {[](Text text) { hardware::parse_xid(text); },
+         {[](Text text) {
+              hardware::parse_xid(text);
+              checks::as_dmesg_prints(text);
+          },
           "4,1,5,-;NVRM: Xid (PCI:0000:3b:00): 79, pid=1, GPU has fallen off the bus."}},
         {"counters",
          {[](Text text) {
@@ -511,7 +518,12 @@ Targets image_and_module_targets() {
           },
           "@climate,gcc/12.2rc1"}},
         {"module-changes", {[](Text text) { decode_changes(text); }, ""}},
-        {"module-usage", {[](Text text) { parse_entry(text); }, format_entry({})}},
+        {"module-usage",
+         {[](Text text) {
+              read_log(as_file(text), {[](const UsageEntry&) {}, [](const std::string&) {}});
+              parse_entry(text);
+          },
+          format_entry({})}},
     };
 }
 
@@ -619,8 +631,19 @@ void read_graph(Text text) {
     std::ignore = graph.draw("a", {});
 }
 
+/// As a Range header, as a URL's path, and as the head's answer to a node.
+void read_http(Text text) {
+    constexpr std::uint64_t size = 1000;
+    const auto range = provision::range_in(text, size);
+    require(!range || range->end <= size);
+    // Nothing in that folder is public.
+    require(!provision::open_served(as_folder("a/private", ""), text));
+    provision::parse_identity(text, "u");
+}
+
 Targets provision_targets() {
     return {
+        {"http", {read_http, "bytes=1-2\ncairn-node 1\nname n1\naddon a\n"}},
         {"sheet",
          {read_sheet,
           "Host name;MAC;rack;ip.ib;attr.x\nn1;02-00-00-00-00-01;1,0;10.0.0.1;\"a;\"\"b\"\n"}},

@@ -38,22 +38,9 @@ struct KernelLog {
         }
     }
 
-    /// "PRIORITY,NUMBER,MICROSECONDS,FLAGS;TEXT\n", with \xNN for each unprintable byte.
     void add(std::string_view record) {
-        const auto start = record.find(';');
-        const auto header = split(record.substr(0, start), ',');
-        const auto time =
-            header.size() > 2 ? parse_integer<std::uint64_t>(header[2]).value_or(0) : 0;
-        std::string line = fmt::format("[{:5}.{:06}] ", time / 1'000'000, time % 1'000'000);
-        std::string_view text = record.substr(start + 1);
-        for (text = text.substr(0, text.find('\n')); !text.empty();) {
-            const auto code = text.starts_with("\\x")
-                                  ? parse_integer<unsigned char>(text.substr(2, 2), 16)
-                                  : std::nullopt;
-            line += code ? static_cast<char>(*code) : text.front();
-            text.remove_prefix(code ? std::min<std::size_t>(4, text.size()) : 1);
-        }
-        for (const std::string_view part : split(line, '\n')) {
+        const std::string text = as_dmesg_prints(record);
+        for (const std::string_view part : split(text, '\n')) {
             lines.emplace_back(part);
         }
     }
@@ -138,6 +125,22 @@ Check make_dmesg(const Words& words) {
 }
 
 }  // namespace
+
+std::string as_dmesg_prints(std::string_view record) {
+    const auto start = record.find(';');
+    const auto header = split(record.substr(0, start), ',');
+    const auto time = header.size() > 2 ? parse_integer<std::uint64_t>(header[2]).value_or(0) : 0;
+    std::string line = fmt::format("[{:5}.{:06}] ", time / 1'000'000, time % 1'000'000);
+    std::string_view text = record.substr(start + 1);
+    for (text = text.substr(0, text.find('\n')); !text.empty();) {
+        const auto code = text.starts_with("\\x")
+                              ? parse_integer<unsigned char>(text.substr(2, 2), 16)
+                              : std::nullopt;
+        line += code ? static_cast<char>(*code) : text.front();
+        text.remove_prefix(code ? std::min<std::size_t>(4, text.size()) : 1);
+    }
+    return line;
+}
 
 void CommandCheck::set(char letter, const std::string& value) {
     if (letter == 'm') {

@@ -54,6 +54,10 @@ class LineMatcher {
     std::optional<std::string> forbidden_;
 };
 
+/// A record of /dev/kmsg: "PRIORITY,NUMBER,MICROSECONDS,FLAGS;TEXT\n", with \xNN for each
+/// unprintable byte.
+std::string as_dmesg_prints(std::string_view record);
+
 /// What check_cmd_output does, for the checks that are built on it.
 struct CommandCheck {
     Words argv;

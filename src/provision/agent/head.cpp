@@ -96,7 +96,10 @@ std::string Head::call(const std::string& path, const std::string_view* body, in
 }
 
 NodeIdentity Head::identity() {
-    const std::string text = call("/node", nullptr, -1);
+    return parse_identity(call("/node", nullptr, -1), url_);
+}
+
+NodeIdentity parse_identity(std::string_view text, const std::string& url) {
     inventory::Attributes values;
     NodeIdentity node;
     for (const std::string_view line : split(text, '\n')) {
@@ -108,7 +111,7 @@ NodeIdentity Head::identity() {
         }
     }
     if (values["cairn-node"] != "1" || !inventory::is_label(values["name"])) {
-        throw Error{url_ + " does not answer as this version of cairn serve would"};
+        throw Error{url + " does not answer as this version of cairn serve would"};
     }
     node.name = values["name"];
     node.domain = values["domain"];

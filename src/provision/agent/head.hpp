@@ -22,6 +22,9 @@ struct NodeIdentity {
     bool is_in_window = false;
 };
 
+/// From the answer of the head at `url`. Throws an Error.
+NodeIdentity parse_identity(std::string_view text, const std::string& url);
+
 /// Each call throws an Error if it fails. Root calls from a privileged port.
 class Head {
   public:

@@ -22,25 +22,6 @@ constexpr unsigned idle_seconds = 60;
 /// Whatever recurses runs in a lane.
 constexpr std::size_t connection_stack = std::size_t{256} << 10;
 
-struct Range {
-    std::uint64_t first = 0;
-    std::uint64_t end = 0;
-};
-
-/// Nothing for a header that asks for no single range, which RFC 9110 lets a server pass over.
-std::optional<Range> range_in(std::string_view header, std::uint64_t size) {
-    constexpr std::string_view unit = "bytes=";
-    const auto ends = split(header.starts_with(unit) ? header.substr(unit.size()) : "", '-');
-    const auto first = parse_integer<std::uint64_t>(ends.front());
-    const auto last = parse_integer<std::uint64_t>(ends.back());
-    if (ends.size() != 2 || (!first && !last) || (!first && !ends[0].empty()) ||
-        (!last && !ends[1].empty())) {
-        return std::nullopt;
-    }
-    return first ? Range{*first, last && *last < size ? *last + 1 : size}
-                 : Range{size - std::min(*last, size), size};
-}
-
 MHD_Response* file_response(MHD_Connection* connection, Response& response) {
     struct stat status {};
     check_system(::fstat(response.file.get(), &status), "cannot read a file");
@@ -131,6 +112,19 @@ void on_end(void* /*unused*/, MHD_Connection* /*connection*/, void** state,
 }
 
 }  // namespace
+
+std::optional<Range> range_in(std::string_view header, std::uint64_t size) {
+    constexpr std::string_view unit = "bytes=";
+    const auto ends = split(header.starts_with(unit) ? header.substr(unit.size()) : "", '-');
+    const auto first = parse_integer<std::uint64_t>(ends.front());
+    const auto last = parse_integer<std::uint64_t>(ends.back());
+    if (ends.size() != 2 || (!first && !last) || (!first && !ends[0].empty()) ||
+        (!last && !ends[1].empty())) {
+        return std::nullopt;
+    }
+    return first ? Range{*first, last && *last < size ? *last + 1 : size}
+                 : Range{size - std::min(*last, size), size};
+}
 
 std::string Endpoint::text() const {
     return fmt::format("{}:{}", inventory::format_ip(address), port);

@@ -3,7 +3,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 
 #include "common/file.hpp"
 #include "inventory/values.hpp"
@@ -19,6 +21,14 @@ struct Endpoint {
 
     [[nodiscard]] std::string text() const;
 };
+
+struct Range {
+    std::uint64_t first = 0;
+    std::uint64_t end = 0;
+};
+
+/// Nothing for a header that asks for no single range, which RFC 9110 lets a server pass over.
+std::optional<Range> range_in(std::string_view header, std::uint64_t size);
 
 struct Request {
     /// HEAD comes as itself.
