@@ -96,8 +96,10 @@ int show_setup(const Site& site, const Arguments& given) {
     }
     for (std::size_t at = 0; at < edits.size(); ++at) {
         const Edit& edit = edits[at];
-        const std::string remark =
-            edit.line == 0 ? edit.remark : fmt::format("in place of line {}", edit.line);
+        const std::string remark = edit.line == 0
+                                       ? edit.remark
+                                       : fmt::format("in place of line {}{}", edit.line,
+                                                     edit.remark.empty() ? "" : ", " + edit.remark);
         fmt::print("{}{}{}\n{}",
                    at > 0 && edits[at - 1].file == edit.file ? "" : "# " + edit.file + "\n",
                    edit.text, remark.empty() ? "" : "  # " + remark,

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <set>
+#include <utility>
 
 #include "common/file.hpp"
 #include "common/installation.hpp"
@@ -27,40 +28,68 @@ fs::path identity_of(const std::string& path) {
 std::string included_by(const SlurmLine& line, const std::vector<SlurmLine>& earlier) {
     std::string path = line.value();
     if (const auto mark = path.find("%c"); mark != std::string::npos) {
-        path.replace(mark, 2, to_lower(slurm_setting(earlier, "ClusterName").value_or("%c")));
+        const std::vector<SlurmLine> settings = slurm_settings(earlier);
+        if (const SlurmLine* const name = last_setting(settings, "ClusterName")) {
+            path.replace(mark, 2, to_lower(name->value()));
+        }
     }
     return fs::path{line.where.file}.parent_path() / path;
 }
 
+/// As Slurm joins them: an odd backslash at the end goes, and the next line's indent stays.
+std::vector<SlurmLine> lines_of(const std::string& path, bool continues) {
+    const std::string text = read_file_if_present(path).value_or("");
+    std::vector<SlurmLine> lines;
+    bool is_open = false;
+    for (int number = 0; const std::string_view whole : split_lines(text, path)) {
+        ++number;
+        std::string_view piece = whole.substr(0, whole.find('#'));
+        piece = piece.substr(0, piece.find_last_not_of(" \t") + 1);
+        const std::size_t backslashes = piece.size() - (piece.find_last_not_of('\\') + 1);
+        if (!std::exchange(is_open, continues && backslashes % 2 == 1)) {
+            lines.push_back({{path, number}});
+        }
+        lines.back().text += piece.substr(0, piece.size() - (is_open ? 1 : 0));
+    }
+    for (SlurmLine& line : lines) {
+        line.text = std::string{trim(line.text)};
+    }
+    std::erase_if(lines, [](const SlurmLine& line) { return line.text.empty(); });
+    return lines;
+}
+
 void read_into(std::vector<SlurmLine>& lines, const std::string& path, std::set<fs::path>& seen,
-               SlurmIncludes& includes) {
+               bool continues, SlurmIncludes& includes) {
     includes.files.push_back(path);
     if (!seen.insert(identity_of(path)).second) {
         return;
     }
-    const std::string text = read_file_if_present(path).value_or("");
-    SlurmLine line;
-    for (int number = 0; const std::string_view whole : split_lines(text, path)) {
-        ++number;
-        line.where = line.text.empty() ? Location{path, number} : line.where;
-        line.text += trim(whole.substr(0, whole.find('#')));
-        if (line.text.ends_with('\\')) {
-            line.text.pop_back();
+    for (const SlurmLine& line : lines_of(path, continues)) {
+        if (!equal_ignoring_case(line.key(), "include")) {
+            lines.push_back(line);
             continue;
         }
-        if (equal_ignoring_case(line.key(), "include")) {
-            const auto others = paths_matching(included_by(line, lines));
-            if (others.empty()) {
-                includes.in_vain.push_back(line);
-            }
-            for (const std::string& other : others) {
-                read_into(lines, other, seen, includes);
-            }
-        } else if (!line.text.empty()) {
-            lines.push_back(line);
+        const auto others = paths_matching(included_by(line, lines));
+        if (others.empty()) {
+            includes.in_vain.push_back(line);
         }
-        line = {};
+        for (const std::string& other : others) {
+            read_into(lines, other, seen, continues, includes);
+        }
     }
+}
+
+/// Of the KEY=VALUE with which `text` begins; all of it for a key that has settings of its own.
+std::size_t length_of_setting(std::string_view text) {
+    static const std::set<std::string> compound{"downnodes", "frontendname", "nodename", "nodeset",
+                                                "partitionname"};
+    const auto equals = text.find('=');
+    if (equals == text.npos || compound.contains(to_lower(trim(text.substr(0, equals))))) {
+        return text.size();
+    }
+    const auto value = std::min(text.find_first_not_of(" \t", equals + 1), text.size());
+    const auto word = text.substr(value).starts_with('"') ? text.find('"', value + 1) : value;
+    return std::min(text.find_first_of(" \t", word), text.size());
 }
 
 }  // namespace
@@ -94,40 +123,36 @@ std::string slurm_conf_path() {
     return environment_value("SLURM_CONF", installation().slurm_config + "/slurm.conf");
 }
 
-std::vector<SlurmLine> read_slurm_lines(const std::string& path, const std::string& except,
-                                        SlurmIncludes* includes) {
+std::vector<SlurmLine> read_slurm_lines(const std::string& path, const SlurmReading& reading) {
     std::set<fs::path> seen;
-    if (!except.empty()) {
-        seen.insert(identity_of(except));
+    if (!reading.except.empty()) {
+        seen.insert(identity_of(reading.except));
     }
     std::vector<SlurmLine> lines;
     SlurmIncludes unwanted;
-    read_into(lines, path, seen, includes != nullptr ? *includes : unwanted);
+    read_into(lines, path, seen, reading.continues,
+              reading.includes != nullptr ? *reading.includes : unwanted);
     return lines;
 }
 
-std::optional<std::string> slurm_setting(const std::vector<SlurmLine>& lines,
-                                         std::string_view key) {
-    std::optional<std::string> found;
+std::vector<SlurmLine> slurm_settings(const std::vector<SlurmLine>& lines) {
+    std::vector<SlurmLine> settings;
     for (const SlurmLine& line : lines) {
-        std::string_view rest = line.text;
-        for (auto equals = rest.find('='); equals != rest.npos; equals = rest.find('=')) {
-            const std::string_view name = trim(rest.substr(0, equals));
-            if (equal_ignoring_case(name, "NodeName") ||
-                equal_ignoring_case(name, "PartitionName")) {
-                break;
-            }
-            rest = trim(rest.substr(equals + 1));
-            const bool quoted = rest.starts_with('"');
-            rest.remove_prefix(quoted ? 1 : 0);
-            const auto end = std::min(rest.find_first_of(quoted ? "\"" : " \t"), rest.size());
-            if (equal_ignoring_case(name, key)) {
-                found = rest.substr(0, end);
-            }
-            rest.remove_prefix(std::min(end + 1, rest.size()));
+        for (std::string_view rest = line.text; !rest.empty();) {
+            const std::size_t length = length_of_setting(rest);
+            settings.push_back(
+                {line.where, std::string{rest.substr(0, length)}, length < line.text.size()});
+            rest = trim(rest.substr(length));
         }
     }
-    return found;
+    return settings;
+}
+
+const SlurmLine* last_setting(const std::vector<SlurmLine>& settings, std::string_view key) {
+    const auto found = std::find_if(settings.rbegin(), settings.rend(), [&](const SlurmLine& one) {
+        return equal_ignoring_case(one.key(), key);
+    });
+    return found == settings.rend() ? nullptr : &*found;
 }
 
 }  // namespace cairn

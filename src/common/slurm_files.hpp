@@ -3,7 +3,6 @@
 // to.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +15,8 @@ struct SlurmLine {
     Location where;
     /// Trimmed, without its comment, and joined to the lines that continue it.
     std::string text;
+    /// It is one of several settings on its line.
+    bool is_shared = false;
 
     /// The first word and the second, where `=` also ends the first: "NodeName" and "n[1-4]".
     [[nodiscard]] std::string key() const;
@@ -38,13 +39,21 @@ struct SlurmIncludes {
     std::vector<SlurmLine> in_vain;
 };
 
-/// With the lines of each included file in place of its `include`, but none of `except`. A file
-/// that is absent has none. ld.so.conf can be read so too.
-std::vector<SlurmLine> read_slurm_lines(const std::string& path, const std::string& except = "",
-                                        SlurmIncludes* includes = nullptr);
+struct SlurmReading {
+    /// A file to pass over.
+    std::string except;
+    /// Whether a final backslash continues a line. In plugstack.conf and ld.so.conf it does not.
+    bool continues = true;
+    SlurmIncludes* includes = nullptr;
+};
 
-/// The last value that slurm.conf gives to `key`, wherever on a line. The keys of nodes and
-/// partitions do not count.
-std::optional<std::string> slurm_setting(const std::vector<SlurmLine>& lines, std::string_view key);
+/// With the lines of each included file in place of its `include`. A file that is absent has none.
+std::vector<SlurmLine> read_slurm_lines(const std::string& path, const SlurmReading& reading = {});
+
+/// The lines of slurm.conf with each KEY=VALUE by itself. A node's or a partition's stay together.
+std::vector<SlurmLine> slurm_settings(const std::vector<SlurmLine>& lines);
+
+/// The one that counts, or null.
+const SlurmLine* last_setting(const std::vector<SlurmLine>& settings, std::string_view key);
 
 }  // namespace cairn

@@ -56,7 +56,10 @@ Edit line_edit(const Site& site, const std::string& key, const std::string& valu
     const SlurmLine* const line = site.setting(key);
     return {line == nullptr ? site.slurm_conf : line->where.file,
             line == nullptr ? 0 : line->where.line,
-            fmt::format("{}{}={}", value.empty() ? "#" : "", key, value)};
+            fmt::format("{}{}={}", value.empty() ? "#" : "", key, value),
+            line != nullptr && line->is_shared
+                ? "keeping that line's other settings on a line of their own"
+                : ""};
 }
 
 Edit slurm_edit(const Site& site, const Need& need, const std::string& now) {
@@ -137,9 +140,9 @@ std::vector<SlurmLine> lines_with_files_of(const Site& site, const std::vector<P
 std::string Edit::instruction() const {
     const auto lines = split(text, '\n');
     const std::string shown = join({lines.begin(), lines.end()}, "` and below it `");
-    return line == 0
-               ? fmt::format("add `{}` to {}{}", shown, file, remark.empty() ? "" : ", " + remark)
-               : fmt::format("change {}:{} to `{}`", file, line, shown);
+    return (line == 0 ? fmt::format("add `{}` to {}", shown, file)
+                      : fmt::format("change {}:{} to `{}`", file, line, shown)) +
+           (remark.empty() ? "" : ", " + remark);
 }
 
 std::vector<Edit> edits_for(const Site& site, const std::vector<Need>& needs) {

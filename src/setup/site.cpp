@@ -52,12 +52,12 @@ Site Site::read(const std::string& pam_folder) {
         site.slurm_conf = fetched;
     }
     SlurmIncludes includes;
-    site.slurm = read_slurm_lines(site.slurm_conf, "", &includes);
+    site.slurm = slurm_settings(read_slurm_lines(site.slurm_conf, {.includes = &includes}));
     site.missing_includes = std::move(includes.in_vain);
     const std::string named = site.value("PlugStackConfig");
     site.plugstack_conf =
         named.empty() ? path_in(parent_folder(site.slurm_conf), "plugstack.conf") : named;
-    site.plugstack = read_slurm_lines(site.plugstack_conf);
+    site.plugstack = read_slurm_lines(site.plugstack_conf, {.continues = false});
     try {
         site.config = Config::load(site.cairn_conf);
     } catch (const Error& error) {
@@ -67,10 +67,7 @@ Site Site::read(const std::string& pam_folder) {
 }
 
 const SlurmLine* Site::setting(std::string_view key) const {
-    const auto found = std::find_if(slurm.rbegin(), slurm.rend(), [&](const SlurmLine& line) {
-        return equal_ignoring_case(line.key(), key);
-    });
-    return found == slurm.rend() ? nullptr : &*found;
+    return last_setting(slurm, key);
 }
 
 std::string Site::value(std::string_view key) const {

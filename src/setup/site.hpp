@@ -16,6 +16,7 @@ struct Site {
     std::string slurm_conf;
     std::string plugstack_conf;
     std::string pam_folder;
+    /// Each setting by itself.
     std::vector<SlurmLine> slurm;
     /// The lines of slurm.conf that include a missing file, which Slurm does not start with.
     std::vector<SlurmLine> missing_includes;

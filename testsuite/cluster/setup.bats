@@ -22,12 +22,19 @@ restart() {
     done
 }
 
+@test "setup finds a setting that shares its line with others" {
+    export SLURM_CONF=$PWD/slurm.conf
+    printf '%s\n' "ClusterName=x \\" '  SelectType = "select/cons_tres" MaxJobCount=5' 'NodeName=n SelectType=no' >slurm.conf
+    run -0 cairn setup placement
+    has "SelectType=select/cairn_cons_tres  # in place of line 1, keeping that line's other settings"
+}
+
 @test "setup keeps what the site has, and knows what must go again" {
     mkdir pam conf.d
     export SLURM_CONF=$PWD/slurm.conf
     printf '%s\r\n' 'selecttype = select/cons_tres # shared' 'Include conf.d/more.conf' "Prolog=$PWD/mine" \
         HealthCheckProgram=/usr/sbin/nhc HealthCheckInterval=60 >slurm.conf
-    printf 'SchedulerParameters=bf_continue,\\\n  sched_interval=30\n' >conf.d/more.conf
+    printf 'SchedulerParameters=bf_continue,\\\nsched_interval=30\n' >conf.d/more.conf
     echo "# $libexec/prolog" >mine
     run -0 cairn setup check sched placement chos-login --pam-dir pam
     has "SelectType=select/cairn_cons_tres  # in place of line 1"

@@ -156,8 +156,10 @@ TEST_F(ChosLayout, FindsWhatSlurmsFilesName) {
                 ElementsAre(folder, folder + "/slurm.conf", folder + "/x.part", "/spool here", "/t",
                             "/a", "/b", "/run/m", folder + "/plugstack.conf", "/s.so"));
     write_file_atomically(folder + "/x.part",
-                          "\xEF\xBB\xBFPluginDir=/c:\\\n  /d\ninclude slurm.conf\n");
-    EXPECT_THAT(slurm_files(folder), ::testing::IsSupersetOf({"/c", "/d"}));
+                          "\xEF\xBB\xBFPluginDir=/c:\\ # x\n/d\\\n  SrunProlog=/p\n"
+                          "include slurm.conf\nA=\\\\\nSrunEpilog=/e \\");
+    write_file_atomically(folder + "/plugstack.conf", "required /s.so \\\nrequired /u.so\n");
+    EXPECT_THAT(slurm_files(folder), ::testing::IsSupersetOf({"/c", "/d", "/p", "/e", "/u.so"}));
 }
 
 TEST(ChosPath, HoldsTheCommandFolderOnceAndOnlyInside) {
