@@ -251,7 +251,7 @@ Targets common_targets() {
               require(format_arrangement(placement::parse_arrangement(again, "f")) == again);
           },
           "0\tlua:/a\t2\t1\t3\t0\t1\t1\nn1\t1\tc0\t1\t2\t0\nlogin\t\t"}},
-        {"order-file", {read_order, "# cairn-order 1\nLogin # x\nnid[2,5],1\n"}},
+        {"order-file", {read_order, "# cairn-order 1\nLogin # x\nnid[2-2],1\n"}},
         {"aprun",
          {[](Text text) { aprun::parse_options(as_arguments(text)); },
           "-n 4 -N2 -cc 0-3,x:5 -m 2G -L 1-4 -e A=b a.out : -n 1 b.out"}},

@@ -394,9 +394,9 @@ TEST(Orderings, FaultsNameTheLineAndCause) {
 
 TEST(Arrangements, ComeBackAsTheyWereWritten) {
     Geometry mesh = box({2, 3, 1});
-    mesh.shape[1].wraps = false;
     mesh.nodes[2].cname = "top";
-    const Settings settings{.order = parse_ordering("nid"), .prefix = "cn"};
+    const Settings settings{
+        .order = parse_ordering("nid"), .mesh = {false, true, false}, .prefix = "cn"};
     Arrangement written{lay_out({"log\tin", "cn03", "Top"}, settings, {mesh}),
                         Settings::Choice::consecutive};
     written.layout.ordering = parse_ordering("lua:/a\n%b");
