@@ -12,7 +12,7 @@ extern "C" void slurm_info(const char* format, ...) __attribute__((format(printf
 
 // For lists of HOOK(type, name, (parameters), (arguments)). The plugin defines CAIRN_HOOK_OF(name)
 // as the symbol of such a hook, and has an InnerPlugin that is cairn::slurm::inner.
-// NOLINTNEXTLINE(bugprone-macro-parentheses)
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define CAIRN_HOOK_POINTER(type, name, parameters, arguments) type(*name) parameters;
 #define CAIRN_HOOK_SYMBOL(type, name, parameters, arguments) \
     CAIRN_EXPANDED_TEXT(CAIRN_HOOK_OF(name)),
@@ -20,6 +20,7 @@ extern "C" void slurm_info(const char* format, ...) __attribute__((format(printf
     type CAIRN_HOOK_OF(name) parameters {                     \
         return cairn::slurm::inner.name arguments;            \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 #define CAIRN_EXPANDED_TEXT(symbol) CAIRN_TEXT(symbol)
 #define CAIRN_TEXT(symbol) #symbol
 
