@@ -12,6 +12,7 @@
 #include <map>
 
 #include "common/process.hpp"
+#include "common/slurm_files.hpp"
 #include "common/surroundings.hpp"
 #include "common/text.hpp"
 
@@ -50,16 +51,12 @@ std::string output_of(const std::vector<std::string>& argv) {
 
 void read_site_settings(Job& job) {
     job.has_pmi = !environment_value("SLURM_MPI_TYPE").empty();
-    const std::string settings = output_of({"scontrol", "show", "config"});
-    for (const auto line : split(settings, '\n')) {
-        const auto words = split_words(line);
-        if (words.size() != 3 || words[2] == "(null)") {
-            continue;
-        }
-        if (words[0] == "MpiDefault") {
-            job.has_pmi = job.has_pmi || words[2] != "none";
-        } else if (words[0] == "TaskPlugin") {
-            job.slurm_binds = words[2] != "task/none";
+    for (const SlurmLine& setting : running_settings(output_of({"scontrol", "show", "config"}))) {
+        const std::string value = setting.value();
+        if (setting.key() == "MpiDefault" && !value.empty()) {
+            job.has_pmi = job.has_pmi || value != "none";
+        } else if (setting.key() == "TaskPlugin" && !value.empty()) {
+            job.slurm_binds = value != "task/none";
         }
     }
 }

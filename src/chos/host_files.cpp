@@ -18,10 +18,10 @@ namespace {
 using Paths = std::vector<std::string>;
 
 /// Adds the file and those that it includes to `files`.
-std::vector<SlurmLine> read_lines(const std::string& path, bool continues, Paths& files) {
+std::vector<SlurmLine> read_lines(const std::string& path, Backslashes backslashes, Paths& files) {
     SlurmIncludes includes;
     std::vector<SlurmLine> lines =
-        read_slurm_lines(path, {.continues = continues, .includes = &includes});
+        read_slurm_lines(path, {.backslashes = backslashes, .includes = &includes});
     files.insert(files.end(), includes.files.begin(), includes.files.end());
     return lines;
 }
@@ -44,7 +44,8 @@ std::vector<std::string> slurm_files(const std::string& folder) {
     if (!parent_folder(file).ends_with("/etc")) {
         paths.push_back(parent_folder(file));
     }
-    const std::vector<SlurmLine> settings = slurm_settings(read_lines(file, true, paths));
+    const std::vector<SlurmLine> settings =
+        slurm_settings(read_lines(file, Backslashes::also_escape, paths));
     const auto setting = [&](std::string_view key, const std::string& usual = "") {
         const SlurmLine* const found = last_setting(settings, key);
         return found == nullptr ? usual : found->value();
@@ -66,8 +67,9 @@ std::vector<std::string> slurm_files(const std::string& folder) {
         }
     }
     const std::string stack = setting("PlugStackConfig", "plugstack.conf");
-    for (const SlurmLine& line : read_lines(
-             stack.starts_with('/') ? stack : parent_folder(file) + "/" + stack, false, paths)) {
+    for (const SlurmLine& line :
+         read_lines(stack.starts_with('/') ? stack : parent_folder(file) + "/" + stack,
+                    Backslashes::are_text, paths)) {
         paths.push_back(line.value());
     }
     std::erase_if(paths, [](const std::string& path) { return !path.starts_with('/'); });
@@ -87,7 +89,7 @@ std::string slurm_command_folder() {
 
 std::vector<std::string> library_folders(const std::string& file) {
     Paths folders;
-    for (const SlurmLine& line : read_slurm_lines(file, {.continues = false})) {
+    for (const SlurmLine& line : read_slurm_lines(file, {.backslashes = Backslashes::are_text})) {
         if (line.text.starts_with('/')) {
             folders.push_back(line.text);
         }

@@ -24,7 +24,12 @@ std::string first_name_in(const std::string& path) {
     if (!S_ISREG(status.st_mode)) {
         throw Error{"it is not a plain file"};
     }
-    const std::string text = read_file(path, largest_file);
+    return name_in_user_file(read_file(path, largest_file), path);
+}
+
+}  // namespace
+
+std::string name_in_user_file(std::string_view text, const std::string& path) {
     for (const std::string_view line : split_lines(text, path)) {
         if (const std::string_view name = without_comment(line); !name.empty()) {
             return std::string{name};
@@ -32,8 +37,6 @@ std::string first_name_in(const std::string& path) {
     }
     return "";
 }
-
-}  // namespace
 
 std::string read_user_file(const Site& site, const std::string& path, uid_t user, gid_t group) {
     // With / for a home, or none, the path is that of Cairn's own folder.

@@ -10,6 +10,9 @@
 
 namespace cairn::chos {
 
+/// The first line that is neither empty nor a comment, or "".
+std::string name_in_user_file(std::string_view text, const std::string& path);
+
 /// The name in a file such as ~/.chos, or "" if there is no such file. It is read with the user's
 /// rights and under the site's deadline.
 std::string read_user_file(const Site& site, const std::string& path, uid_t user, gid_t group);

@@ -17,6 +17,7 @@
 #include "cli/chos_process.hpp"
 #include "cli/report.hpp"
 #include "common/installation.hpp"
+#include "common/process.hpp"
 
 namespace {
 
@@ -136,14 +137,6 @@ std::string usable_gate(const chos::Site& site, bool inside) {
     return gate;
 }
 
-Words own_variables() {
-    Words variables;
-    for (char** entry = environ; *entry != nullptr; ++entry) {
-        variables.emplace_back(*entry);
-    }
-    return variables;
-}
-
 std::string login_shell() {
     const passwd* const account = ::getpwuid(::getuid());
     return account != nullptr && *account->pw_shell != '\0' ? account->pw_shell : "/bin/sh";
@@ -156,7 +149,7 @@ int run_in_environment(const chos::Site& site, Arguments arguments) {
     wishes.option = arguments.name;
     const chos::Choice choice = chos::with_defaults(site, chos::choose(site, wishes));
 
-    Words variables = own_variables();
+    Words variables = environment_without({});
     if (arguments.command.empty()) {
         variables = chos::login_variables(variables, site);
         arguments.command = {login_shell(), "-l"};

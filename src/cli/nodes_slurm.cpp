@@ -12,6 +12,7 @@
 
 #include "common/host_list.hpp"
 #include "common/installation.hpp"
+#include "common/slurm_files.hpp"
 #include "common/surroundings.hpp"
 #include "common/text.hpp"
 #include "health/cluster/survey.hpp"
@@ -42,33 +43,24 @@ Words names_in(std::string_view list) {
 }
 
 /// Slurm's settings as slurmctld has them; none if it does not answer.
-std::multimap<std::string, std::string> slurm_settings() {
-    std::multimap<std::string, std::string> settings;
+std::vector<SlurmLine> ask_for_settings() {
     try {
-        const auto result =
-            run_process({.argv = {"scontrol", "show", "config"}, .timeout = slurm_timeout});
-        for (const std::string_view line : split(result.output, '\n')) {
-            if (const auto words = split_words(line); words.size() >= 3 && words[1] == "=") {
-                // Newer versions number their prologs: "Prolog[0]".
-                settings.emplace(split(words[0], '[').front(), words[2]);
-            }
-        }
+        return running_settings(
+            run_process({.argv = {"scontrol", "show", "config"}, .timeout = slurm_timeout}).output);
     } catch (const SystemError&) {
-        settings.clear();
+        return {};
     }
-    return settings;
 }
 
 /// Without an allocation, srun works only for root and SlurmUser. slurmd then runs the Prolog and
 /// no Epilog, even beside a job, which a site's own prolog may not expect.
-bool srun_is_harmless(const std::multimap<std::string, std::string>& settings) {
-    const auto user = settings.find("SlurmUser");
-    const auto [first, last] = settings.equal_range("Prolog");
-    return user != settings.end() &&
-           (::geteuid() == 0 || user->second.ends_with(fmt::format("({})", ::geteuid()))) &&
-           std::all_of(first, last, [](const auto& prolog) {
-               return prolog.second == "(null)" ||
-                      prolog.second == installation().libexec + "/prolog";
+bool srun_is_harmless(const std::vector<SlurmLine>& settings) {
+    const SlurmLine* const user = last_setting(settings, "SlurmUser");
+    return user != nullptr &&
+           (::geteuid() == 0 || user->value().ends_with(fmt::format("({})", ::geteuid()))) &&
+           std::ranges::all_of(settings, [](const SlurmLine& setting) {
+               return setting.key() != "Prolog" || setting.value().empty() ||
+                      setting.value() == installation().libexec + "/prolog";
            });
 }
 
@@ -129,10 +121,10 @@ Launcher choose_launcher(const std::string& wanted, const Words& nodes, bool has
     if (wanted == "clush" || !has_slurm) {
         return launcher;
     }
-    const auto settings = slurm_settings();
-    const auto pmi = settings.find("MpiDefault");
+    const auto settings = ask_for_settings();
+    const SlurmLine* const pmi = last_setting(settings, "MpiDefault");
     launcher.has_pmi = !environment_value("SLURM_MPI_TYPE").empty() ||
-                       (pmi != settings.end() && pmi->second != "none" && pmi->second != "(null)");
+                       (pmi != nullptr && pmi->value() != "none" && !pmi->value().empty());
     launcher.job = own_job_holds(nodes) ? environment_value("SLURM_JOB_ID") : "";
     if (wanted == "srun" || !launcher.job.empty() || srun_is_harmless(settings)) {
         launcher.kind = Launcher::Kind::srun;
@@ -142,15 +134,9 @@ Launcher choose_launcher(const std::string& wanted, const Words& nodes, bool has
 
 std::map<std::string, std::string> busy_nodes() {
     // SQUEUE_USERS and its like would hide jobs.
-    Words environment;
-    for (char** entry = environ; *entry != nullptr; ++entry) {
-        if (!std::string_view{*entry}.starts_with("SQUEUE_")) {
-            environment.emplace_back(*entry);
-        }
-    }
     const ProcessResult result = run_process(
         {.argv = {"squeue", "--noheader", "--all", "--states=RUNNING", "--format=%A %N"},
-         .environment = environment,
+         .environment = environment_without({"SQUEUE_"}),
          .timeout = slurm_timeout});
     if (!result.succeeded()) {
         throw Error{"cannot tell which nodes are busy: squeue " + result.describe()};

@@ -22,12 +22,9 @@ using sync::Words;
 
 /// Without SQUEUE_USERS and its like, which would hide jobs.
 ProcessResult ask_slurm(Target& target, const Words& argv) {
-    Words environment = sync::environment_with({});
-    std::erase_if(environment, [](const std::string& entry) {
-        return entry.starts_with("SQUEUE_") || entry.starts_with("SINFO_");
-    });
     target.report.step("running", argv.front(), 20s);
-    return run_process({.argv = argv, .environment = environment, .timeout = 20s});
+    return run_process(
+        {.argv = argv, .environment = environment_without({"SQUEUE_", "SINFO_"}), .timeout = 20s});
 }
 
 bool is_idle(Target& target, const sync::Request& request) {

@@ -2,7 +2,6 @@
 #include "cli/topology_slurm.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include "common/error.hpp"
 #include "common/json.hpp"
@@ -24,14 +23,8 @@ struct Job {
 
 /// Slurm's commands take filters and formats from variables, so those are left out.
 std::string ask(const std::vector<std::string>& argv) {
-    ProcessSpec spec{.argv = argv, .environment = std::vector<std::string>{}};
-    for (char* const* entry = environ; *entry != nullptr; ++entry) {
-        const std::string_view text{*entry};
-        if (!text.starts_with("SQUEUE_") && !text.starts_with("SLURM_TOPO_LEN=")) {
-            spec.environment->emplace_back(text);
-        }
-    }
-    ProcessResult result = run_process(spec);
+    ProcessResult result = run_process(
+        {.argv = argv, .environment = environment_without({"SQUEUE_", "SLURM_TOPO_LEN="})});
     if (!result.succeeded()) {
         throw Error{argv.front() + " " + result.describe()};
     }

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -207,6 +208,18 @@ ProcessResult run_process(const ProcessSpec& spec) {
         result.code = WEXITSTATUS(child.status());
     }
     return result;
+}
+
+std::vector<std::string> environment_without(const std::vector<std::string>& prefixes) {
+    std::vector<std::string> kept;
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+        const std::string_view text = *entry;
+        if (std::ranges::none_of(
+                prefixes, [&](const std::string& prefix) { return text.starts_with(prefix); })) {
+            kept.emplace_back(text);
+        }
+    }
+    return kept;
 }
 
 void exec_program(const std::vector<std::string>& argv) {

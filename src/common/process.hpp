@@ -55,6 +55,9 @@ struct ProcessResult {
 /// is killed together with its process group.
 ProcessResult run_process(const ProcessSpec& spec);
 
+/// This process's NAME=VALUE entries, less those that begin with one of `prefixes`.
+std::vector<std::string> environment_without(const std::vector<std::string>& prefixes);
+
 /// Replaces this process, looking the program up in PATH. Throws a SystemError if it cannot.
 [[noreturn]] void exec_program(const std::vector<std::string>& argv);
 

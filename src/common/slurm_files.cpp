@@ -36,14 +36,33 @@ std::string included_by(const SlurmLine& line, const std::vector<SlurmLine>& ear
     return fs::path{line.where.file}.parent_path() / path;
 }
 
+std::string_view before_comment(std::string_view line, bool escapes) {
+    std::size_t end = 0;
+    while (end < line.size() && line[end] != '#') {
+        end += escapes && line[end] == '\\' ? 2 : 1;
+    }
+    return line.substr(0, end);
+}
+
+std::string without_escapes(std::string_view text) {
+    std::string plain;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        at += text[at] == '\\' ? 1 : 0;
+        plain += text.substr(at, 1);
+    }
+    return plain;
+}
+
 /// As Slurm joins them: an odd backslash at the end goes, and the next line's indent stays.
-std::vector<SlurmLine> lines_of(const std::string& path, bool continues) {
+std::vector<SlurmLine> lines_of(const std::string& path, Backslashes meaning) {
+    const bool continues = meaning != Backslashes::are_text;
+    const bool escapes = meaning == Backslashes::also_escape;
     const std::string text = read_file_if_present(path).value_or("");
     std::vector<SlurmLine> lines;
     bool is_open = false;
     for (int number = 0; const std::string_view whole : split_lines(text, path)) {
         ++number;
-        std::string_view piece = whole.substr(0, whole.find('#'));
+        std::string_view piece = before_comment(whole, escapes);
         piece = piece.substr(0, piece.find_last_not_of(" \t") + 1);
         const std::size_t backslashes = piece.size() - (piece.find_last_not_of('\\') + 1);
         if (!std::exchange(is_open, continues && backslashes % 2 == 1)) {
@@ -52,19 +71,19 @@ std::vector<SlurmLine> lines_of(const std::string& path, bool continues) {
         lines.back().text += piece.substr(0, piece.size() - (is_open ? 1 : 0));
     }
     for (SlurmLine& line : lines) {
-        line.text = std::string{trim(line.text)};
+        line.text = std::string{trim(escapes ? without_escapes(line.text) : line.text)};
     }
     std::erase_if(lines, [](const SlurmLine& line) { return line.text.empty(); });
     return lines;
 }
 
 void read_into(std::vector<SlurmLine>& lines, const std::string& path, std::set<fs::path>& seen,
-               bool continues, SlurmIncludes& includes) {
+               Backslashes backslashes, SlurmIncludes& includes) {
     includes.files.push_back(path);
     if (!seen.insert(identity_of(path)).second) {
         return;
     }
-    for (const SlurmLine& line : lines_of(path, continues)) {
+    for (const SlurmLine& line : lines_of(path, backslashes)) {
         if (!equal_ignoring_case(line.key(), "include")) {
             lines.push_back(line);
             continue;
@@ -74,7 +93,7 @@ void read_into(std::vector<SlurmLine>& lines, const std::string& path, std::set<
             includes.in_vain.push_back(line);
         }
         for (const std::string& other : others) {
-            read_into(lines, other, seen, continues, includes);
+            read_into(lines, other, seen, backslashes, includes);
         }
     }
 }
@@ -130,7 +149,7 @@ std::vector<SlurmLine> read_slurm_lines(const std::string& path, const SlurmRead
     }
     std::vector<SlurmLine> lines;
     SlurmIncludes unwanted;
-    read_into(lines, path, seen, reading.continues,
+    read_into(lines, path, seen, reading.backslashes,
               reading.includes != nullptr ? *reading.includes : unwanted);
     return lines;
 }
@@ -143,6 +162,25 @@ std::vector<SlurmLine> slurm_settings(const std::vector<SlurmLine>& lines) {
             settings.push_back(
                 {line.where, std::string{rest.substr(0, length)}, length < line.text.size()});
             rest = trim(rest.substr(length));
+        }
+    }
+    return settings;
+}
+
+std::string slurm_escape(std::string_view text) {
+    std::string escaped;
+    for (const char character : text) {
+        escaped.append(character == '#' || character == '\\' ? 1 : 0, '\\').push_back(character);
+    }
+    return escaped;
+}
+
+std::vector<SlurmLine> running_settings(std::string_view listing) {
+    std::vector<SlurmLine> settings;
+    for (const std::string_view line : split(listing, '\n')) {
+        if (const auto words = split_words(line); words.size() >= 3 && words[1] == "=") {
+            std::string text{split(words[0], '[').front()};
+            settings.push_back({{}, text.append("=").append(words[2] == "(null)" ? "" : words[2])});
         }
     }
     return settings;

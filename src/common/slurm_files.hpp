@@ -39,11 +39,19 @@ struct SlurmIncludes {
     std::vector<SlurmLine> in_vain;
 };
 
+enum class Backslashes {
+    /// As in plugstack.conf and ld.so.conf.
+    are_text,
+    /// As in PAM's files: a final one continues the line.
+    continue_lines,
+    /// As in slurm.conf: any other makes text of the next character, such as `#`.
+    also_escape
+};
+
 struct SlurmReading {
     /// A file to pass over.
     std::string except;
-    /// Whether a final backslash continues a line. In plugstack.conf and ld.so.conf it does not.
-    bool continues = true;
+    Backslashes backslashes = Backslashes::also_escape;
     SlurmIncludes* includes = nullptr;
 };
 
@@ -52,6 +60,13 @@ std::vector<SlurmLine> read_slurm_lines(const std::string& path, const SlurmRead
 
 /// The lines of slurm.conf with each KEY=VALUE by itself. A node's or a partition's stay together.
 std::vector<SlurmLine> slurm_settings(const std::vector<SlurmLine>& lines);
+
+/// What to write in slurm.conf so that Slurm reads `text`.
+std::string slurm_escape(std::string_view text);
+
+/// From what `scontrol show config` prints. Newer versions number some keys; "Prolog[0]" is given
+/// as "Prolog". What is "(null)" has an empty value.
+std::vector<SlurmLine> running_settings(std::string_view listing);
 
 /// The one that counts, or null.
 const SlurmLine* last_setting(const std::vector<SlurmLine>& settings, std::string_view key);

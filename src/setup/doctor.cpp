@@ -215,20 +215,19 @@ class Doctor {
                   "start it; if it stops again, its log names the line or plugin");
             return;
         }
-        for (const std::string_view text : split(config.output, '\n')) {
-            const SlurmLine running{{}, std::string{text}};
-            const std::string key = running.key();
+        const std::vector<SlurmLine> settings = running_settings(config.output);
+        for (const char* const key :
+             {"Epilog", "HealthCheckProgram", "JobSubmitPlugins", "PluginDir", "Prolog",
+              "SchedulerType", "SelectType", "TopologyPlugin"}) {
+            const SlurmLine* const setting = last_setting(settings, key);
+            const std::string running = setting == nullptr ? "" : setting->value();
             const std::string written = site_.value(key);
-            const std::string both = written + running.value();
+            const std::string both = written + running;
             if ((both.find("cairn") != std::string::npos ||
                  both.find("select/cray") != std::string::npos) &&
-                std::ranges::count(
-                    Words{"PluginDir", "SchedulerType", "SelectType", "TopologyPlugin",
-                          "JobSubmitPlugins", "Prolog", "Epilog", "HealthCheckProgram"},
-                    key) > 0 &&
-                written != running.value()) {
+                written != running) {
                 fault(fmt::format("slurmctld runs with {}={}, but slurm.conf has {}", key,
-                                  running.value(), quote(written)),
+                                  running.empty() ? "(null)" : running, quote(written)),
                       "restart slurmctld and the slurmds");
             }
         }

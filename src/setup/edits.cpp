@@ -56,14 +56,10 @@ Edit line_edit(const Site& site, const std::string& key, const std::string& valu
     const SlurmLine* const line = site.setting(key);
     return {line == nullptr ? site.slurm_conf : line->where.file,
             line == nullptr ? 0 : line->where.line,
-            fmt::format("{}{}={}", value.empty() ? "#" : "", key, value),
+            fmt::format("{}{}={}", value.empty() ? "#" : "", key, slurm_escape(value)),
             line != nullptr && line->is_shared
                 ? "keeping that line's other settings on a line of their own"
                 : ""};
-}
-
-Edit slurm_edit(const Site& site, const Need& need, const std::string& now) {
-    return line_edit(site, need.key, new_value(need, now));
 }
 
 /// So it seems for one that cannot be read here.
@@ -149,6 +145,7 @@ std::vector<Edit> edits_for(const Site& site, const std::vector<Need>& needs) {
     std::vector<Edit> edits;
     // By the key, so that two parts which need one line get one.
     std::map<std::string, std::size_t> places;
+    std::map<std::string, std::string> values;
     const bool has_checks =
         site.config.has_section("check") || std::ranges::count(needs, "check", &Need::key) > 0;
     for (const Need& need : needs) {
@@ -158,8 +155,8 @@ std::vector<Edit> edits_for(const Site& site, const std::vector<Need>& needs) {
         const auto [place, is_new] = places.emplace(need.key, edits.size());
         if (!is_new) {
             if (need.kind == Kind::items) {
-                Edit& earlier = edits[place->second];
-                earlier = slurm_edit(site, need, earlier.text.substr(need.key.size() + 1));
+                values[need.key] = new_value(need, values[need.key]);
+                edits[place->second] = line_edit(site, need.key, values[need.key]);
             }
         } else if (need.kind == Kind::program) {
             std::ranges::copy(program_edits(site, need, has_checks), std::back_inserter(edits));
@@ -175,7 +172,8 @@ std::vector<Edit> edits_for(const Site& site, const std::vector<Need>& needs) {
                 {site.cairn_conf, 0,
                  std::string{trim(fmt::format("[{}]\n{}", need.key, join(need.values, "\n")))}});
         } else {
-            edits.push_back(slurm_edit(site, need, site.value(need.key)));
+            values[need.key] = new_value(need, site.value(need.key));
+            edits.push_back(line_edit(site, need.key, values[need.key]));
         }
     }
     return edits;

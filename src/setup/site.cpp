@@ -57,7 +57,7 @@ Site Site::read(const std::string& pam_folder) {
     const std::string named = site.value("PlugStackConfig");
     site.plugstack_conf =
         named.empty() ? path_in(parent_folder(site.slurm_conf), "plugstack.conf") : named;
-    site.plugstack = read_slurm_lines(site.plugstack_conf, {.continues = false});
+    site.plugstack = read_slurm_lines(site.plugstack_conf, {.backslashes = Backslashes::are_text});
     try {
         site.config = Config::load(site.cairn_conf);
     } catch (const Error& error) {
@@ -76,7 +76,8 @@ std::string Site::value(std::string_view key) const {
 }
 
 std::vector<SlurmLine> Site::pam(const std::string& service) const {
-    return read_slurm_lines(path_in(pam_folder, service));
+    return read_slurm_lines(path_in(pam_folder, service),
+                            {.backslashes = Backslashes::continue_lines});
 }
 
 const SlurmLine* Site::spank(const std::string& plugin) const {

@@ -24,6 +24,7 @@ src_sync_libsync_la_SOURCES = \
 	src/sync/journal.cpp src/sync/journal.hpp \
 	src/sync/lines.cpp src/sync/lines.hpp \
 	src/sync/packages/apt.cpp \
+	src/sync/packages/simulation.cpp src/sync/packages/simulation.hpp \
 	src/sync/packages/grub.cpp src/sync/packages/grub.hpp \
 	src/sync/packages/kernel.cpp src/sync/packages/kernel.hpp \
 	src/sync/packages/manager.cpp src/sync/packages/manager.hpp \

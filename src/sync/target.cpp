@@ -231,15 +231,12 @@ void throw_failure(std::string_view program, const ProcessResult& result) {
 }
 
 Words environment_with(const Words& more) {
-    Words all = more;
-    for (char** entry = environ; *entry != nullptr; ++entry) {
-        const std::string_view text = *entry;
-        const std::string_view name = text.substr(0, text.find('=') + 1);
-        if (std::none_of(more.begin(), more.end(),
-                         [&](const std::string& own) { return own.starts_with(name); })) {
-            all.emplace_back(text);
-        }
+    Words replaced;
+    for (const std::string& entry : more) {
+        replaced.push_back(entry.substr(0, entry.find('=') + 1));
     }
+    Words all = environment_without(replaced);
+    all.insert(all.begin(), more.begin(), more.end());
     return all;
 }
 

@@ -29,6 +29,15 @@ restart() {
     has "SelectType=select/cairn_cons_tres  # in place of line 1, keeping that line's other settings"
 }
 
+@test "setup reads and writes escaped characters as Slurm does" {
+    export SLURM_CONF=$PWD/slurm.conf
+    printf '%s\n' 'Include more\#1.conf # old' >slurm.conf
+    printf '%s\n' 'PluginDir=/opt/c\#:/a\\# a comment' 'SchedulerParameters=x=\#' >'more#1.conf'
+    run -0 cairn setup check sched
+    has "PluginDir=$lib"':/opt/c\#:/a\\  # in place of line 1'
+    has 'SchedulerParameters=x=\#,nohold_on_prolog_fail,sched_interval=-1,defer  # in place of line 2'
+}
+
 @test "setup keeps what the site has, and knows what must go again" {
     mkdir pam conf.d
     export SLURM_CONF=$PWD/slurm.conf

@@ -3,9 +3,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/mman.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 #include <numeric>
 
@@ -18,6 +15,7 @@
 #include "chos/choice.hpp"
 #include "chos/environments.hpp"
 #include "chos/login_options.hpp"
+#include "chos/user_file.hpp"
 #include "common/channel.hpp"
 #include "common/encoding.hpp"
 #include "common/file.hpp"
@@ -80,6 +78,7 @@
 #include "rpm/table.hpp"
 #include "schedule/replay/trace.hpp"
 #include "schedule/window.hpp"
+#include "support.hpp"
 #include "sync/config/desired.hpp"
 #include "sync/config/machines.hpp"
 #include "sync/config/variables.hpp"
@@ -93,67 +92,6 @@
 
 namespace cairn::testing {
 namespace {
-
-using Text = std::string_view;
-using Targets = std::map<std::string, FuzzTarget>;
-
-/// For a parser that takes a path.
-std::string as_file(Text text) {
-    static const UniqueFd file{
-        check_system(::memfd_create("input", MFD_CLOEXEC), "cannot make a file")};
-    check_system(::ftruncate(file.get(), 0), "cannot empty the input");
-    ::lseek(file.get(), 0, SEEK_SET);
-    write_all(file.get(), text, "the input");
-    return fmt::format("/proc/self/fd/{}", file.get());
-}
-
-/// For a parser that takes a folder. Returns the folder in which `name` now holds the text.
-std::string as_folder(const std::string& name, Text text) {
-    static const ScratchFolder folder{"cairn-fuzz"};
-    const std::string path = path_in(folder.path(), name);
-    make_folders(parent_folder(path));
-    write_all(open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0600).get(), text, path);
-    return folder.path();
-}
-
-/// For a parser that reads a socket. The other end has sent the text and closed.
-UniqueFd as_socket(Text text) {
-    std::array<int, 2> ends{};
-    check_system(::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), "cannot make a socket");
-    write_all(UniqueFd{ends[0]}.get(), text, "the input");
-    return UniqueFd{ends[1]};
-}
-
-/// For parsers that are too small for a target each. Throws only if all of them refuse.
-void try_each(std::initializer_list<std::function<void()>> parsers) {
-    std::size_t refusals = 0;
-    for (const auto& parse : parsers) {
-        try {
-            parse();
-        } catch (const Error&) {
-            if (++refusals == parsers.size()) {
-                throw;
-            }
-        }
-    }
-}
-
-/// Where Slurm or the kernel hands over a C string.
-std::string c_string(Text text) {
-    return std::string{text.substr(0, text.find('\0'))};
-}
-
-std::vector<std::string> as_arguments(Text text) {
-    const std::string line = c_string(text);
-    const auto words = split(line, ' ');
-    return {words.begin(), words.end()};
-}
-
-void require(bool holds) {
-    if (!holds) {
-        throw std::logic_error{"what was read is not as it must be"};
-    }
-}
 
 void read_small_values(Text text) {
     try_each({[&] { aprun::parse_counts(text, 3); }, [&] { placement::parse_axes(text); },
@@ -226,6 +164,9 @@ Targets common_targets() {
                   const auto lines = read_slurm_lines(as_file(text));
                   for (const SlurmLine& line : slurm_settings(lines)) {
                       std::ignore = line.value();
+                      const auto again =
+                          read_slurm_lines(as_file("x" + slurm_escape(line.text) + "x"));
+                      require(again.size() == 1 && again[0].text == "x" + line.text + "x");
                   }
               }
           },
@@ -272,6 +213,9 @@ Targets common_targets() {
               chos::Environments{text, "f", "/store"};
           },
           "%SHELLS\nsl5:/os/sl5\nr:image:r@production\ndefault:/os/sl5\n"}},
+        {"chos-user",
+         {[](Text text) { require(chos::name_in_user_file(text, "f").find('\n') == Text::npos); },
+          "# mine\r\n\n sl5 # old\n"}},
         {"chos-choice",
          {[](Text text) { std::ignore = chos::Choice::decode(text).revision(); },
           chos::Choice{}.encode()}},
@@ -681,8 +625,8 @@ Targets provision_targets() {
 const Targets& fuzz_targets() {
     static const Targets all = [] {
         Targets merged = common_targets();
-        for (Targets more :
-             {health_targets(), image_and_module_targets(), sync_targets(), provision_targets()}) {
+        for (Targets more : {health_targets(), image_and_module_targets(), sync_targets(),
+                             provision_targets(), system_targets()}) {
             merged.merge(more);
         }
         return merged;

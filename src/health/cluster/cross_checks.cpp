@@ -153,30 +153,6 @@ Verdicts compare_listings(const std::string& task, const CrossCheck& check, cons
     return verdicts;
 }
 
-Trial read_probe_output(const ProcessResult& result, std::size_t figures) {
-    constexpr std::string_view fault = "cairn-probe fault: ";
-    constexpr std::string_view success = "cairn-probe ok";
-    const std::string_view output = result.output;
-    const auto after = [&](std::string_view marker) {
-        return split(output.substr(output.find(marker) + marker.size()), '\n').front();
-    };
-    if (output.find(fault) != std::string_view::npos) {
-        return {Outcome::failed, std::string{after(fault)}};
-    }
-    // How the program ends after its result says nothing about the nodes.
-    const bool finished = output.find(success) != std::string_view::npos;
-    Trial trial;
-    for (const std::string_view word : split_words(finished ? after(success) : "")) {
-        if (const auto value = parse_positive(word)) {
-            trial.values.push_back(*value);
-        }
-    }
-    if (finished && trial.values.size() == figures) {
-        return trial;
-    }
-    return {Outcome::failed, "the MPI program gave no result, and " + result.describe()};
-}
-
 /// Each group gets an MPI program of its own, so that one that hangs spoils no other's result.
 Verdicts check_mpi(const char* test, const CrossCheck& check, const Party& party,
                    const Launcher& launcher, const MpiSettings& mpi) {
@@ -220,6 +196,30 @@ Verdicts check_mpi(const char* test, const CrossCheck& check, const Party& party
 }
 
 }  // namespace
+
+Trial read_probe_output(const ProcessResult& result, std::size_t figures) {
+    constexpr std::string_view fault = "cairn-probe fault: ";
+    constexpr std::string_view success = "cairn-probe ok";
+    const std::string_view output = result.output;
+    const auto after = [&](std::string_view marker) {
+        return split(output.substr(output.find(marker) + marker.size()), '\n').front();
+    };
+    if (output.find(fault) != std::string_view::npos) {
+        return {Outcome::failed, std::string{after(fault)}};
+    }
+    // How the program ends after its result says nothing about the nodes.
+    const bool finished = output.find(success) != std::string_view::npos;
+    Trial trial;
+    for (const std::string_view word : split_words(finished ? after(success) : "")) {
+        if (const auto value = parse_positive(word)) {
+            trial.values.push_back(*value);
+        }
+    }
+    if (finished && trial.values.size() == figures) {
+        return trial;
+    }
+    return {Outcome::failed, "the MPI program gave no result, and " + result.describe()};
+}
 
 Verdicts run_cross_check(const CrossCheck& check, const Party& party, const Launcher& launcher,
                          const MpiSettings& mpi) {

@@ -2,32 +2,22 @@
 #include "health/cluster/launcher.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 
 #include "common/text.hpp"
+#include "health/cluster/launcher_output.hpp"
 
 namespace cairn::health {
 namespace {
 
 using namespace std::chrono_literals;
 using std::chrono::milliseconds;
-using Answers = std::map<std::string, Answer>;
 
 constexpr std::size_t largest_output = std::size_t{1} << 30;
 constexpr int status_of_timeout = 124;
 constexpr int status_of_kill = 137;
-
-// Both launchers may break lines and neither reports a status for each node, so a shell frames the
-// answer in fields that end with tabs: node, output, status, last error line. It is one line
-// without '!', for the sake of a login shell that is csh.
-constexpr std::string_view frame_start = "cairn-answer\t";
-constexpr std::string_view frame_end = "\tcairn-end";
-constexpr const char* framing_script =
-    "echo \"cairn-answer\t$SLURMD_NODENAME\t\"; { e=$(\"$@\" 2>&1 >&3 3>&-); } 3>&1; "
-    "echo \"\t$?\t\"; echo \"$e\" | tail -n 1 | tr '\t' ' '; echo \"\tcairn-end\"";
 
 Words operator+(Words first, const Words& second) {
     first.insert(first.end(), second.begin(), second.end());
@@ -40,30 +30,12 @@ std::string seconds(milliseconds time) {
 
 /// What sbatch and salloc export would reshape our steps, or make mpiexec start its own.
 Words environment_without_job() {
-    Words kept;
-    for (char** entry = environ; *entry != nullptr; ++entry) {
-        const std::string_view text = *entry;
-        if (!(text.starts_with("SLURM") || text.starts_with("SRUN_")) ||
-            text.starts_with("SLURM_CONF") || text.starts_with("SLURM_MPI_TYPE=")) {
-            kept.emplace_back(text);
-        }
-    }
+    Words kept = environment_without({"SRUN_"});
+    std::erase_if(kept, [](const std::string& entry) {
+        return entry.starts_with("SLURM") && !entry.starts_with("SLURM_CONF") &&
+               !entry.starts_with("SLURM_MPI_TYPE=");
+    });
     return kept;
-}
-
-/// Drops srun's chatter, and puts what the tasks said before what srun said about them.
-std::string telling_first(std::string_view errors) {
-    std::string tasks;
-    std::string slurm;
-    for (const std::string_view line : split(errors, '\n')) {
-        if (!line.starts_with("srun: ") && !line.starts_with("slurmstepd")) {
-            tasks += fmt::format("{}\n", line);
-        } else if (line.find(": error: ") != std::string_view::npos ||
-                   line.find(": fatal: ") != std::string_view::npos) {
-            slurm += fmt::format("{}\n", line);
-        }
-    }
-    return tasks + slurm;
 }
 
 /// Through timeout(1): a launcher takes its remote processes with it on SIGTERM but not on SIGKILL,
@@ -120,80 +92,10 @@ Words clush_command(const Launcher& launcher, const Words& nodes, const Words& c
             "-w",    launcher.fold(nodes), join(quoted, " ")};
 }
 
-/// Joins the lines "LABEL: TEXT" of each label.
-class Streams {
-  public:
-    void add(std::string_view data) {
-        pending_ += data;
-        const auto end = pending_.rfind('\n');
-        if (end == std::string::npos) {
-            return;
-        }
-        for (const std::string_view line : split(std::string_view{pending_}.substr(0, end), '\n')) {
-            if (const auto colon = line.find(": "); colon != std::string_view::npos) {
-                std::string& text = texts[std::string{trim(line.substr(0, colon))}];
-                text += line.substr(colon + 2);
-                ended += text.ends_with(frame_end) ? 1 : 0;
-            }
-        }
-        pending_.erase(0, end + 1);
-    }
-
-    std::map<std::string, std::string> texts;
-    std::size_t ended = 0;
-
-  private:
-    std::string pending_;
-};
-
-/// Adds the answer in `text`, if it is whole. Under srun, the label is only a task's number.
-void unframe(const std::string& label, std::string_view text, bool label_is_node,
-             Answers& answers) {
-    const auto start = text.find(frame_start);
-    const auto end = text.rfind(frame_end);
-    if (start == std::string_view::npos || end == std::string_view::npos || end < start) {
-        return;
-    }
-    const auto fields = split(text.substr(start, end - start), '\t');
-    constexpr std::size_t framed_fields = 5;
-    const auto found = fields.size() < framed_fields
-                           ? answers.end()
-                           : answers.find(label_is_node ? label : std::string{fields[1]});
-    if (found != answers.end()) {
-        const std::string_view error = fields.back();
-        found->second = {true, std::string{fields[2]},
-                         fmt::format("it ended with status {}{}", fields[fields.size() - 2],
-                                     error.empty() ? "" : ": " + quote(error)),
-                         parse_integer<int>(fields[fields.size() - 2]).value_or(1)};
-    }
-}
-
-/// What the launcher's error lines say of single nodes.
-std::map<std::string, std::string> complaints(std::string_view errors, Launcher::Kind kind) {
-    std::map<std::string, std::string> found;
-    for (std::string_view line : split(errors, '\n')) {
-        if (kind == Launcher::Kind::srun) {
-            constexpr std::string_view marker = " failed on node ";
-            const auto at = line.find(marker);
-            line = at == std::string_view::npos ? "" : line.substr(at + marker.size());
-        }
-        if (const auto colon = line.find(": "); colon != std::string_view::npos) {
-            const std::string node{line.substr(0, colon)};
-            std::string text{trim(line.substr(colon + 2))};
-            // So that the same trouble on many nodes folds into one line.
-            if (const auto at = text.find(node); at != std::string::npos) {
-                text.replace(at, node.size(), "NODE");
-            }
-            found[node] = text;
-        }
-    }
-    return found;
-}
-
 }  // namespace
 
 Answers Launcher::run(const Words& nodes, const Words& command, const std::string& input) const {
-    const Words framed = Words{"/bin/sh", "-c", framing_script, "sh"} + command;
+    const Words framed = framing_command() + command;
     const bool by_srun = kind == Kind::srun;
     Answers answers;
     for (const std::string& node : nodes) {
@@ -217,12 +119,10 @@ Answers Launcher::run(const Words& nodes, const Words& command, const std::strin
              .on_output =
                  [&](std::string_view data) {
                      streams.add(data);
-                     on_progress(settled + streams.ended, nodes.size());
+                     on_progress(settled + streams.ended(), nodes.size());
                  }},
             by_srun ? timeout : timeout * waves + 5s);
-        for (const auto& [label, text] : streams.texts) {
-            unframe(label, text, !by_srun, answers);
-        }
+        streams.fill_in(answers, kind);
         const auto named = complaints(result.errors, kind);
         const bool late = result.outcome == ProcessResult::Outcome::timed_out ||
                           (!by_srun && result.errors.find("command timeout") != std::string::npos);

@@ -16,6 +16,7 @@ src_health_libnodes_la_SOURCES = \
 	src/health/cluster/blame.cpp src/health/cluster/blame.hpp \
 	src/health/cluster/cross_checks.cpp src/health/cluster/cross_checks.hpp \
 	src/health/cluster/launcher.cpp src/health/cluster/launcher.hpp \
+	src/health/cluster/launcher_output.cpp src/health/cluster/launcher_output.hpp \
 	src/health/cluster/majority.cpp src/health/cluster/majority.hpp \
 	src/health/cluster/summary.cpp src/health/cluster/summary.hpp \
 	src/health/cluster/survey.cpp src/health/cluster/survey.hpp

@@ -9,6 +9,7 @@
 #include "common/paths.hpp"
 #include "common/text.hpp"
 #include "sync/packages/manager.hpp"
+#include "sync/packages/simulation.hpp"
 
 namespace cairn::sync {
 namespace {
@@ -16,22 +17,6 @@ namespace {
 std::string apt_name(const Package& package) {
     return package.arch.empty() || package.arch == "all" ? package.name
                                                          : package.name + ":" + package.arch;
-}
-
-/// From lines such as "Inst bash [5.1-2] (5.2-1 Debian:12/stable [amd64])".
-std::vector<Package> simulated_installs(std::string_view output) {
-    std::vector<Package> packages;
-    for (const std::string_view line : split(output, '\n')) {
-        const auto open = line.find(" (");
-        const auto close = line.find("])");
-        if (line.starts_with("Inst ") && open < close && close != std::string_view::npos) {
-            const auto arch = line.rfind('[', close) + 1;
-            packages.push_back({std::string{split(split_words(line)[1], ':').front()},
-                                std::string{line.substr(arch, close - arch)},
-                                std::string{split_words(line.substr(open + 2)).front()}});
-        }
-    }
-    return packages;
 }
 
 class AptManager : public PackageManager {
@@ -167,11 +152,7 @@ class AptManager : public PackageManager {
     }
 
     static void refuse_other_removals(std::string_view simulation, const Transaction& transaction) {
-        for (const std::string_view line : split(simulation, '\n')) {
-            if (!line.starts_with("Remv ")) {
-                continue;
-            }
-            const std::string_view name = split(split_words(line).at(1), ':').front();
+        for (const std::string& name : simulated_removals(simulation)) {
             if (std::none_of(transaction.removals.begin(), transaction.removals.end(),
                              [&](const PackageWish& wish) { return wish.package.name == name; })) {
                 throw Error{

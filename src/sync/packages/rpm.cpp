@@ -12,6 +12,7 @@
 #include "common/text.hpp"
 #include "sync/lines.hpp"
 #include "sync/packages/manager.hpp"
+#include "sync/packages/simulation.hpp"
 
 namespace cairn::sync {
 namespace {
@@ -57,20 +58,7 @@ class RpmManager : public PackageManager {
         if (!result.succeeded() && result.errors.find("Operation aborted") == std::string::npos) {
             throw_failure("dnf", result);
         }
-        // From lines such as "---> Package bash.x86_64 5.1-2 will be an upgrade".
-        std::vector<Package> found;
-        for (const std::string_view line : split(result.output, '\n')) {
-            if (const auto words = split_words(line);
-                line.starts_with("---> Package ") && words.size() > 4 &&
-                (line.ends_with(" an upgrade") || line.ends_with(" installed") ||
-                 line.ends_with(" obsoleting"))) {
-                const auto dot = words[2].rfind('.');
-                found.push_back({std::string{words[2].substr(0, dot)},
-                                 std::string{words[2].substr(dot + 1)},
-                                 std::string{without_epoch(words[3])}});
-            }
-        }
-        return found;
+        return simulated_upgrades(result.output);
     }
 
     [[nodiscard]] std::string file_name(const PackageWish& wish) const override {
