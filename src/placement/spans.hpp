@@ -7,6 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "common/node_ids.hpp"
+
 namespace cairn::placement {
 
 struct Span {
@@ -19,8 +21,9 @@ struct Span {
 /// The switches of one level. A node below several counts for the first.
 class SwitchLevel {
   public:
-    /// `listing` is what `scontrol show topology` prints. Throws an Error if it is malformed.
-    SwitchLevel(std::string_view listing, int level);
+    /// `listing` is what `scontrol show topology` prints. Throws an Error if it is malformed, or
+    /// if the level's different lists have more than `most` names together.
+    SwitchLevel(std::string_view listing, int level, std::size_t most = longest_nid_list);
 
     [[nodiscard]] std::size_t size() const { return widths_.size(); }
 

@@ -45,7 +45,8 @@ void read_command_output(Text text) {
     sync::simulated_installs(text);
     sync::simulated_removals(text);
     sync::simulated_upgrades(text);
-    const placement::Span span = placement::SwitchLevel{text, 0}.span_of({"n1", "n2", "n9"});
+    const placement::Span span =
+        placement::SwitchLevel{text, 0, 10'000}.span_of({"n1", "n2", "n9"});
     require(span.fewest <= span.used);
 }
 

@@ -120,9 +120,8 @@ const std::optional<Process>& ListedProcess::status() {
 std::optional<uid_t> ListedProcess::real_user() const {
     const std::string text = read("status");
     const auto line = text.find("\nUid:");
-    return line == std::string::npos
-               ? std::nullopt
-               : parse_integer<uid_t>(split_words(std::string_view{text}.substr(line)).at(1));
+    const auto words = split_words(std::string_view{text}.substr(std::min(line, text.size())));
+    return words.size() < 2 ? std::nullopt : parse_integer<uid_t>(words[1]);
 }
 
 const std::string& ListedProcess::name() {

@@ -57,8 +57,8 @@ std::vector<IpcObject> read_ipc(const Node& node, const IpcKind& kind) {
         };
         // A segment that is marked for removal goes with the last process that uses it.
         if ((number("perms", 8) & SHM_DEST) == 0) {
-            objects.push_back(
-                {number(headings.at(1)), static_cast<uid_t>(number("cuid")), number("ctime")});
+            objects.push_back({number(headings.size() > 1 ? headings[1] : "id"),
+                               static_cast<uid_t>(number("cuid")), number("ctime")});
         }
     }
     return objects;

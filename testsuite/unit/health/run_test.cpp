@@ -137,6 +137,12 @@ TEST_F(Checks, CleanIpcBlamesOnlyWhatNoJobOrSystemUserOwns) {
     EXPECT_THAT(check("clean_ipc"), StartsWith("passed"));
 }
 
+TEST_F(Checks, CleanIpcNamesAColumnThatIsMissing) {
+    write_file_atomically(scratch.path() + "/sysvipc/sem", "perms\n600\n");
+    EXPECT_EQ(error_of([&] { check("clean_ipc"); }),
+              scratch.path() + "/sysvipc/sem gives no id on line 2");
+}
+
 TEST_F(Checks, CleanIpcForgivesAJobThatEndsMeanwhile) {
     put("sysvipc/msg", "0 5 600 54321 1000\n");
     surroundings.jobs_of = [&](uid_t, auto) {

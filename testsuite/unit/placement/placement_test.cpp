@@ -323,6 +323,23 @@ TEST(Switches, SpansCountANodeOnceAtEachLevel) {
     EXPECT_EQ((SwitchLevel{listing, 1}.size()), 1);
 }
 
+TEST(Switches, TheLimitIsForAllListsOfALevel) {
+    const std::string twins = "Level=0 Nodes=n[1-5]\nLevel=0 Nodes=n[1-5]\n";
+    EXPECT_EQ((SwitchLevel{twins, 0, 5}.size()), 1);
+    EXPECT_THAT(error_of([&] {
+                    SwitchLevel{twins + "Level=0 Nodes=m[1-4]", 0, 8};
+                }),
+                "the switches of level 0 list more than 8 nodes");
+}
+
+TEST(Hosts, ShortListsCannotTakeMuchMemory) {
+    EXPECT_EQ(expand_hosts(std::string(251, 'n') + "[1][2]").front().size(), 253);
+    EXPECT_EQ(error_of([] { expand_hosts(std::string(252, 'n') + "[1][2]"); }),
+              "a node's name has at most 253 letters");
+    EXPECT_EQ(error_of([] { expand_hosts(std::string(240, 'n') + "[0-499][0-499]"); }),
+              "the list's names have more than 32000000 letters");
+}
+
 TEST(Hosts, ListsExpandInTheOrderWritten) {
     EXPECT_THAT(expand_hosts("cn[10,08-09] r[1-2]n[3],7-8"),
                 ElementsAre("cn10", "cn08", "cn09", "r1n3", "r2n3", "7", "8"));
