@@ -24,7 +24,8 @@ std::optional<double> read_figure(const std::string& path) {
     const std::string text = read_attribute(path).value_or("");
     double figure = 0;
     const auto result = std::from_chars(text.data(), text.data() + text.size(), figure);
-    return result.ec == std::errc{} && figure >= 0 ? std::optional{figure} : std::nullopt;
+    const bool is_sound = result.ec == std::errc{} && figure >= 0 && figure < 1e15;
+    return is_sound ? std::optional{figure} : std::nullopt;
 }
 
 std::optional<std::uint64_t> read_counter(const std::string& path) {

@@ -16,7 +16,7 @@ namespace cairn::health::hardware {
 /// The trimmed text. Nothing if the file is absent, or if its driver refuses to answer.
 std::optional<std::string> read_attribute(const std::string& path);
 
-/// The number that an attribute starts with, as in "2.5 GT/s PCIe".
+/// The number that an attribute starts with, as in "2.5 GT/s PCIe", if it is from 0 to 10^15.
 std::optional<double> read_figure(const std::string& path);
 
 /// An attribute that is one whole number.

@@ -3,8 +3,10 @@
 #include <rapidcheck.h>
 
 #include "../testing.hpp"
+#include "common/file.hpp"
 #include "common/text.hpp"
 #include "health/hardware/growth.hpp"
+#include "health/hardware/support.hpp"
 #include "health/hardware/xid.hpp"
 #include "health/site/init.hpp"
 #include "health/words.hpp"
@@ -37,6 +39,18 @@ TEST(Xid, IsNotReadFromAnothersText) {
     const std::string whole = "4,9,1,-;" + forged;
     for (std::size_t size = 0; size <= whole.find("79"); ++size) {
         EXPECT_FALSE(parse_xid(whole.substr(0, size))) << size;
+    }
+}
+
+TEST(Attributes, AFigureThatNoIntegerHoldsIsNotRead) {
+    const ScratchFolder scratch{"figure"};
+    const auto read = [path = scratch.path() + "/uptime"](std::string_view text) {
+        write_file_atomically(path, text);
+        return hardware::read_figure(path);
+    };
+    EXPECT_EQ(read("7200.5 1.0\n"), 7200.5);
+    for (const char* const text : {"4e54 1", "inf", "nan", "-1"}) {
+        EXPECT_EQ(read(text), std::nullopt) << text;
     }
 }
 
