@@ -33,19 +33,21 @@ bool is_successor() {
     return CAIRN_SLURM_24 && std::getenv("SLURMCTLD_RECONF") != nullptr;
 }
 
-void hand_over(const std::string& name, const std::string& text) noexcept {
-    if constexpr (CAIRN_SLURM_24) {
-        // cairn.conf may hold a password.
-        guarded("cairn", [&] {
-            try {
-                write_file_atomically(path_of(name), std::string{format} + text, 0600);
-                own_names().insert(name);
-            } catch (const Error&) {
-                ::unlink(path_of(name).c_str());
-                throw;
-            }
-        });
+bool hand_over(const std::string& name, const std::string& text) noexcept {
+    if constexpr (!CAIRN_SLURM_24) {
+        return true;
     }
+    const int status = guarded("cairn", [&] {
+        try {
+            // cairn.conf may hold a password.
+            write_file_atomically(path_of(name), std::string{format} + text, 0600);
+            own_names().insert(name);
+        } catch (const Error&) {
+            ::unlink(path_of(name).c_str());
+            throw;
+        }
+    });
+    return status == SLURM_SUCCESS;
 }
 
 std::optional<std::string> handed_over(const std::string& name) {

@@ -13,8 +13,9 @@ namespace cairn::slurm {
 /// Whether this process was started by a reconfiguration.
 bool is_successor();
 
-/// Keeps `text` for a successor. After a failure, which is logged, nothing is kept.
-void hand_over(const std::string& name, const std::string& text) noexcept;
+/// Keeps `text` for a successor. After a failure, which is logged, nothing is kept and
+/// the result is false.
+bool hand_over(const std::string& name, const std::string& text) noexcept;
 
 /// What the predecessor has kept, or this very process before a reconfiguration that failed. What
 /// dates from before a fresh start is removed instead.

@@ -138,10 +138,13 @@ class Agent {
         });
     }
 
-    void hand_over_policy() {
-        if (const std::string_view source = lua_ ? lua_->last_good_source() : "";
-            source != handed_policy_) {
-            hand_over("policy", handed_policy_.emplace(source));
+    void hand_over_policy(time_t now) {
+        const std::string_view source = lua_ ? lua_->last_good_source() : "";
+        if (source != handed_policy_ && now >= hand_over_from_ &&
+            !hand_over("policy", handed_policy_.emplace(source))) {
+            // Each failure is logged, so not every pass tries again.
+            handed_policy_.reset();
+            hand_over_from_ = now + 60;
         }
     }
 
@@ -152,7 +155,7 @@ class Agent {
         if (lua_) {
             lua_->reload_if_changed();
         }
-        hand_over_policy();
+        hand_over_policy(now);
         if (peek(slurmctld_config.scheduling_disabled) || !fed_mgr_sibs_synced()) {
             return;
         }
@@ -168,7 +171,7 @@ class Agent {
         queue_.prepare();
         JobStarter starter{queue_, turns_};
         scheduler_.pass(now, queue_.machine, queue_.jobs, lua_ ? *lua_ : *built_in_, starter);
-        hand_over_policy();
+        hand_over_policy(now);
         const bool is_broken = lua_ && !lua_->fault().empty();
         publish(queue_, estimate_and_explain(scheduler_, queue_.machine, queue_.jobs),
                 settings_fault_ + (is_broken ? " Note: " + lua_->fault() : ""), turns_);
@@ -204,6 +207,7 @@ class Agent {
     std::unique_ptr<schedule::LuaPolicy> lua_;
     std::optional<std::string> handed_policy_;
     std::string settings_fault_;
+    time_t hand_over_from_ = 0;
     time_t buffers_read_at_ = 0;
     std::atomic<bool> is_configured_ = false;
     std::atomic<bool> stops_ = false;
