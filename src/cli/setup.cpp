@@ -29,6 +29,7 @@ void print_json(const std::vector<Edit>& edits, const Words& steps) {
         list.append(std::move(Json::object()
                                   .set("file", edit.file)
                                   .set("line", edit.line == 0 ? Json{} : Json{edit.line})
+                                  .set("last_line", edit.line == 0 ? Json{} : Json{edit.last_line})
                                   .set("text", edit.text)
                                   .set("remark", text_or_null(edit.remark))));
     }
@@ -60,7 +61,7 @@ int show_removal(const Site& site, const Arguments& given) {
         print_json(lines, {});
     }
     for (const Edit& edit : given.json ? std::vector<Edit>{} : lines) {
-        fmt::print("{}:{}: {}{}\n", edit.file, edit.line, edit.text,
+        fmt::print("{}:{}: {}{}\n", edit.file, edit.lines(), edit.text,
                    edit.remark.empty() ? "" : "  (" + edit.remark + ")");
     }
     if (!lines.empty()) {
@@ -96,10 +97,11 @@ int show_setup(const Site& site, const Arguments& given) {
     }
     for (std::size_t at = 0; at < edits.size(); ++at) {
         const Edit& edit = edits[at];
-        const std::string remark = edit.line == 0
-                                       ? edit.remark
-                                       : fmt::format("in place of line {}{}", edit.line,
-                                                     edit.remark.empty() ? "" : ", " + edit.remark);
+        const std::string remark =
+            edit.line == 0
+                ? edit.remark
+                : fmt::format("in place of line{} {}{}", edit.last_line > edit.line ? "s" : "",
+                              edit.lines(), edit.remark.empty() ? "" : ", " + edit.remark);
         fmt::print("{}{}{}\n{}",
                    at > 0 && edits[at - 1].file == edit.file ? "" : "# " + edit.file + "\n",
                    edit.text, remark.empty() ? "" : "  # " + remark,

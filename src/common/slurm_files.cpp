@@ -27,10 +27,14 @@ fs::path identity_of(const std::string& path) {
 /// Slurm puts the cluster's name, in lower case, for %c.
 std::string included_by(const SlurmLine& line, const std::vector<SlurmLine>& earlier) {
     std::string path = line.value();
-    if (const auto mark = path.find("%c"); mark != std::string::npos) {
+    if (path.find("%c") != std::string::npos) {
         const std::vector<SlurmLine> settings = slurm_settings(earlier);
-        if (const SlurmLine* const name = last_setting(settings, "ClusterName")) {
-            path.replace(mark, 2, to_lower(name->value()));
+        if (const SlurmLine* const setting = last_setting(settings, "ClusterName")) {
+            const std::string name = to_lower(setting->value());
+            for (auto at = path.find("%c"); at != path.npos;
+                 at = path.find("%c", at + name.size())) {
+                path.replace(at, 2, name);
+            }
         }
     }
     return fs::path{line.where.file}.parent_path() / path;
@@ -68,6 +72,7 @@ std::vector<SlurmLine> lines_of(const std::string& path, Backslashes meaning) {
         if (!std::exchange(is_open, continues && backslashes % 2 == 1)) {
             lines.push_back({{path, number}});
         }
+        lines.back().last_line = number;
         lines.back().text += piece.substr(0, piece.size() - (is_open ? 1 : 0));
     }
     for (SlurmLine& line : lines) {
@@ -159,8 +164,8 @@ std::vector<SlurmLine> slurm_settings(const std::vector<SlurmLine>& lines) {
     for (const SlurmLine& line : lines) {
         for (std::string_view rest = line.text; !rest.empty();) {
             const std::size_t length = length_of_setting(rest);
-            settings.push_back(
-                {line.where, std::string{rest.substr(0, length)}, length < line.text.size()});
+            settings.push_back({line.where, std::string{rest.substr(0, length)},
+                                length < line.text.size(), line.last_line});
             rest = trim(rest.substr(length));
         }
     }

@@ -17,6 +17,8 @@ struct SlurmLine {
     std::string text;
     /// It is one of several settings on its line.
     bool is_shared = false;
+    /// Below `where.line` if the line is continued.
+    int last_line = 0;
 
     /// The first word and the second, where `=` also ends the first: "NodeName" and "n[1-4]".
     [[nodiscard]] std::string key() const;

@@ -54,7 +54,7 @@ void check_slurm_keys(std::string_view text) {
 std::set<std::string> nodes_defined_elsewhere(const Settings& settings) {
     std::string lists;
     for (const SlurmLine& line :
-         read_slurm_lines(slurm_conf_path(), {.except = settings.slurm_nodes})) {
+         slurm_settings(read_slurm_lines(slurm_conf_path(), {.except = settings.slurm_nodes}))) {
         lists += equal_ignoring_case(line.key(), "NodeName") ? line.value() + " " : "";
     }
     if (lists.empty()) {

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "common/file.hpp"
 #include "common/installation.hpp"
@@ -14,6 +15,8 @@ namespace cairn::setup {
 namespace {
 
 using Kind = Need::Kind;
+
+constexpr const char* keep_others = "keeping that line's other settings on a line of their own";
 
 /// An item such as sched_interval=-1 takes the place of one with that name.
 std::string with_items(const std::string& list, const Words& items) {
@@ -54,12 +57,14 @@ std::string new_value(const Need& need, const std::string& now) {
 
 Edit line_edit(const Site& site, const std::string& key, const std::string& value) {
     const SlurmLine* const line = site.setting(key);
-    return {line == nullptr ? site.slurm_conf : line->where.file,
-            line == nullptr ? 0 : line->where.line,
-            fmt::format("{}{}={}", value.empty() ? "#" : "", key, slurm_escape(value)),
-            line != nullptr && line->is_shared
-                ? "keeping that line's other settings on a line of their own"
-                : ""};
+    const std::string text = fmt::format(
+        "{0}{1}={2}{3}{2}", value.empty() ? "#" : "", key,
+        value.find_first_of(" \t") == std::string::npos ? "" : "\"", slurm_escape(value));
+    if (line == nullptr) {
+        return {site.slurm_conf, 0, text};
+    }
+    return {line->where.file, line->where.line, text, line->is_shared ? keep_others : "",
+            line->last_line};
 }
 
 /// So it seems for one that cannot be read here.
@@ -133,11 +138,15 @@ std::vector<SlurmLine> lines_with_files_of(const Site& site, const std::vector<P
 
 }  // namespace
 
+std::string Edit::lines() const {
+    return last_line > line ? fmt::format("{}-{}", line, last_line) : std::to_string(line);
+}
+
 std::string Edit::instruction() const {
-    const auto lines = split(text, '\n');
-    const std::string shown = join({lines.begin(), lines.end()}, "` and below it `");
+    const auto rows = split(text, '\n');
+    const std::string shown = join({rows.begin(), rows.end()}, "` and below it `");
     return (line == 0 ? fmt::format("add `{}` to {}", shown, file)
-                      : fmt::format("change {}:{} to `{}`", file, line, shown)) +
+                      : fmt::format("change {}:{} to `{}`", file, lines(), shown)) +
            (remark.empty() ? "" : ", " + remark);
 }
 
@@ -180,10 +189,13 @@ std::vector<Edit> edits_for(const Site& site, const std::vector<Need>& needs) {
 }
 
 std::vector<Edit> lines_in_the_way(const Site& site, const std::vector<Part>& parts, bool all) {
-    std::map<std::pair<std::string, int>, Edit> found;
-    const auto add = [&](const SlurmLine& line, const std::string& remark = "") {
-        found[{line.where.file, line.where.line}] = {line.where.file, line.where.line, line.text,
-                                                     remark};
+    std::map<std::tuple<std::string, int, std::string>, Edit> found;
+    const auto add = [&](const SlurmLine& line, std::string remark = "") {
+        if (line.is_shared) {
+            remark.append(remark.empty() ? "" : ", ").append(keep_others);
+        }
+        found[{line.where.file, line.where.line, line.text}] = {
+            line.where.file, line.where.line, line.text, std::move(remark), line.last_line};
     };
     const bool folder_stays =
         std::ranges::any_of(all_parts(),

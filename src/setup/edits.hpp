@@ -16,7 +16,11 @@ struct Edit {
     std::string text;
     /// Where to put it, if that matters.
     std::string remark;
+    /// Below `line` if that is continued.
+    int last_line = 0;
 
+    /// "3", or "3-5" for a continued line
+    [[nodiscard]] std::string lines() const;
     /// "add TEXT to FILE", or "change FILE:LINE to TEXT"
     [[nodiscard]] std::string instruction() const;
 };

@@ -9,9 +9,9 @@ libexec=$CAIRN_PREFIX/libexec/cairn
 
 # apply <JSON: does what cairn setup says.
 apply() {
-    local file line text
-    jq -r '.lines[] | [.file, .line // 0, .text] | @tsv' | while IFS=$'\t' read -r file line text; do
-        if ((line > 0)); then sed -i "${line}c $text" "$file"; else printf '%b\n' "$text" >>"$file"; fi
+    local file line last text
+    jq -r '.lines[] | [.file, .line // 0, .last_line // 0, .text] | @tsv' | while IFS=$'\t' read -r file line last text; do
+        if ((line > 0)); then sed -i "$line,${last}c $text" "$file"; else printf '%b\n' "$text" >>"$file"; fi
     done
 }
 
@@ -26,7 +26,20 @@ restart() {
     export SLURM_CONF=$PWD/slurm.conf
     printf '%s\n' "ClusterName=x \\" '  SelectType = "select/cons_tres" MaxJobCount=5' 'NodeName=n SelectType=no' >slurm.conf
     run -0 cairn setup placement
-    has "SelectType=select/cairn_cons_tres  # in place of line 1, keeping that line's other settings"
+    has "SelectType=select/cairn_cons_tres  # in place of lines 1-2, keeping that line's other settings"
+
+    echo 'SchedulerType=sched/cairn SelectType=select/cairn MaxJobCount=5' >slurm.conf
+    run -1 cairn setup --remove
+    has "slurm.conf:1: SchedulerType=sched/cairn  (keeping that line's other settings"
+    has "slurm.conf:1: SelectType=select/cairn  (keeping that line's other settings"
+}
+
+@test "setup keeps a value's quotes, and puts the cluster's name for each %c" {
+    export SLURM_CONF=$PWD/slurm.conf
+    printf '%s\n' ClusterName=Ab 'Include %c-%c.conf' >slurm.conf
+    echo 'PluginDir="/opt/my plugins"' >ab-ab.conf
+    run -0 cairn setup sched
+    has "PluginDir=\"$lib:/opt/my plugins\"  # in place of line 1"
 }
 
 @test "setup reads and writes escaped characters as Slurm does" {
@@ -47,7 +60,7 @@ restart() {
     echo "# $libexec/prolog" >mine
     run -0 cairn setup check sched placement chos-login --pam-dir pam
     has "SelectType=select/cairn_cons_tres  # in place of line 1"
-    has $'more.conf\nSchedulerParameters=bf_continue,nohold_on_prolog_fail,sched_interval=-1,defer  # in place of line 1'
+    has $'more.conf\nSchedulerParameters=bf_continue,nohold_on_prolog_fail,sched_interval=-1,defer  # in place of lines 1-2'
     has $'mine\n'"$libexec/prolog || exit"
     has "HealthCheckProgram=$libexec/periodic  # in place of line 4"
     has "required $lib/spank_check.so conf=$PWD/cairn.conf"
@@ -56,10 +69,10 @@ restart() {
     equal "$(grep -c -e ^PluginDir -e ^PrologFlags <<<"$output")" 2
     run -0 cairn setup --remove --pam-dir pam
 
-    echo SchedulerParameters=bf_continue >conf.d/more.conf
     cairn setup check sched placement chos-login --pam-dir pam --json | apply
     run -0 cairn setup check sched placement chos-login --pam-dir pam
     has "The files have all lines"
+    equal "$(<conf.d/more.conf)" SchedulerParameters=bf_continue,nohold_on_prolog_fail,sched_interval=-1,defer
     equal "$(cairn setup --pam-dir pam | awk '$2 == "on" { print $1 }' | xargs)" "check chos chos-login sched placement"
     run -1 cairn setup --remove check --pam-dir pam
     has spank_check.so

@@ -169,7 +169,7 @@ END
     echo '# NodeName=n1' >more.conf
     SLURM_CONF=$PWD/slurm.conf run -0 cairn node generate
     equal "$output" ""
-    echo 'nodename = x,N[1-3] CPUs=1' >more.conf
+    echo 'MaxJobCount=5 nodename = x,N[1-3] CPUs=1' >more.conf
     SLURM_CONF=$PWD/slurm.conf cairn node generate
     run -1 grep NodeName site/nodes.conf
     cairn node set n1 --attr slurm=no

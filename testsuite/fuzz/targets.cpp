@@ -159,18 +159,17 @@ Targets common_targets() {
          {[](Text text) { expand_hosts(text, 10'000); }, "nid[00001-00016,20],r[1-2]n[1-3]"}},
         {"slurm-conf",
          {[](Text text) {
-              // An include would read this machine's files.
-              if (to_lower(text).find("clude") == std::string::npos) {
-                  const auto lines = read_slurm_lines(as_file(text));
-                  for (const SlurmLine& line : slurm_settings(lines)) {
-                      std::ignore = line.value();
-                      const auto again =
-                          read_slurm_lines(as_file("x" + slurm_escape(line.text) + "x"));
-                      require(again.size() == 1 && again[0].text == "x" + line.text + "x");
-                  }
+              // Without a slash, an include stays in the scratch folder.
+              std::string local{text};
+              std::ranges::replace(local, '/', '_');
+              const auto lines = read_slurm_lines(as_folder("slurm/a", local) + "/slurm/a");
+              for (const SlurmLine& line : slurm_settings(lines)) {
+                  std::ignore = line.value();
+                  const auto again = read_slurm_lines(as_file("x" + slurm_escape(line.text) + "x"));
+                  require(again.size() == 1 && again[0].text == "x" + line.text + "x");
               }
           },
-          "NodeName = \"n[1-2]\" \\\n CPUs=1 # x\n"}},
+          "NodeName = \"n[1-2]\" \\\n CPUs=1 # x\nClusterName=A\nInclude %c*\n"}},
         {"basil",
          {[](Text text) { basil::read_inventory(as_file(text), 1 << 20); },
           "<BasilResponse protocol='1.0'><ResponseData method='QUERY' "
