@@ -17,7 +17,7 @@ struct SlurmLine {
     std::string text;
     /// It is one of several settings on its line.
     bool is_shared = false;
-    /// Below `where.line` if the line is continued.
+    /// After `where.line` if the line is continued, and else the same.
     int last_line = 0;
 
     /// The first word and the second, where `=` also ends the first: "NodeName" and "n[1-4]".

@@ -16,7 +16,7 @@ struct Edit {
     std::string text;
     /// Where to put it, if that matters.
     std::string remark;
-    /// Below `line` if that is continued.
+    /// After `line` if that is continued, and else the same.
     int last_line = 0;
 
     /// "3", or "3-5" for a continued line
