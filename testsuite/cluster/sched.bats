@@ -210,6 +210,25 @@ start_with_a_large_job_waiting() {
     runs "$refused"
 }
 
+@test "a policy that could not be saved for a successor is saved later" {
+    slurm_is_new || skip "this Slurm has no successors"
+    echo 'function hold(job) return false end' >policy.lua
+    start_sched --cairn-conf "sched.policy=$PWD/policy.lua"
+    saved=$CAIRN_SANDBOX/state/cairn_handover_policy
+    eventually test -f "$saved"
+    rm "$saved"
+    mkdir "$saved"
+    echo 'function hold(job) return job.name == "no" end' >policy.lua
+    eventually grep -q cairn_handover_policy "$CAIRN_SANDBOX/log/slurmctld.log"
+    rmdir "$saved"
+    refused=$(job -J no -t 1)
+    patience=120 eventually test -f "$saved"
+    echo 'hold = = 1' >policy.lua
+    scontrol reconfigure
+    srun -t 1 true
+    waits "$refused" SitePolicy
+}
+
 @test "on a Cray it starts jobs through ALPS, and missing SchedulerParameters are reported" {
     start_cluster --cray --slurm-conf SchedulerType=sched/cairn --slurm-conf SchedulerParameters=sched_interval=-1
     sbatch --wait -N2 -o out --wrap 'aprun -n 2 -N 1 echo task'

@@ -227,6 +227,23 @@ reply() {
     bounded order.lua $MiB 2 "${topology[@]}" --order lua:order.lua
 }
 
+@test "host lists and Slurm's switches" {
+    local topology=(cairn topology --coordinates torus.tsv --order file:order.txt)
+    echo '0 0 0 0' >torus.tsv
+    echo 'n[1-1000][0-1000]' >order.txt
+    refuses 2 'order.txt:1: the list has more than 1000000 nodes' "${topology[@]}"
+    echo "$(repeat 253 n)[1-2]" >order.txt
+    refuses 2 "order.txt:1: a node's name has at most 253 letters" "${topology[@]}"
+    echo "$(repeat 94 n)[100000-420000]" >order.txt
+    refuses 2 "order.txt:1: the list's names have more than 32000000 letters" "${topology[@]}"
+    # No sandbox holds that many nodes, so a script answers for scontrol.
+    mkdir bin
+    printf '%s\n' '#!/bin/sh' "echo 'SwitchName=a Level=0 Nodes=a[1-500000]'" \
+        "echo 'SwitchName=b Level=0 Nodes=b[0-500000]'" >bin/scontrol
+    chmod +x bin/scontrol
+    PATH=$PWD/bin:$PATH refuses 2 'level 0 list more than 1000000 nodes' cairn topology --switches
+}
+
 @test "modulefiles" {
     module_setup
     local module=("$LMOD_CMD" bash) folder=$MODULEPATH/m level

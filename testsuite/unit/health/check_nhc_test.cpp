@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // What testsuite/commands/check_nhc.cases cannot show: the readers of values, and what a verdict
 // holds besides its status and message.
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <rapidcheck.h>
 #include <sys/stat.h>
@@ -10,6 +11,7 @@
 #include "common/text.hpp"
 #include "health/checks/checks.hpp"
 #include "health/checks/lines.hpp"
+#include "health/checks/process_table.hpp"
 #include "health/checks/values.hpp"
 #include "health/node.hpp"
 #include "health/registry.hpp"
@@ -121,6 +123,17 @@ TEST_F(NhcChecks, TheCodeIsTheNumberOfOffendersWithA) {
     EXPECT_EQ(make_check("check_ps_mem", {"-A", "4"})(node).code, 1);
     put("net/udp", "0: 0:35 0:0 07 0 0 0 0 0 11\n1: 0:36 0:0 07 0 0 0 0 0 12\n");
     EXPECT_EQ(make_check("check_net_socket", {"-!", "-a", "-p", "udp"})(node).code, 2);
+}
+
+TEST_F(NhcChecks, AStatusThatEndsEarlyHasNoRealUser) {
+    const UniqueFd proc = open_file(scratch.path(), O_RDONLY | O_DIRECTORY);
+    const ListedProcess process{proc.get(), 7};
+    put("7/status", "Name:\tsleep\nUid:\t500\t0\t0\t0\n");
+    EXPECT_EQ(process.real_user(), 500U);
+    for (const char* text : {"", "Name:\tsleep\n", "Name:\tsleep\nUid:", "Name:\tsleep\nUid:\t"}) {
+        put("7/status", text);
+        EXPECT_EQ(process.real_user(), std::nullopt) << text;
+    }
 }
 
 TEST_F(NhcChecks, HardwareVariablesAreSet) {
