@@ -26,7 +26,8 @@ check_PROGRAMS =
 EXTRA_PROGRAMS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = .ci/run .clang-format .clang-tidy .shellcheckrc CONTRIBUTING.md cairn.spec debian
+EXTRA_DIST = .ci/run .clang-format .clang-tidy .shellcheckrc CONTRIBUTING.md README.md \
+	cairn.spec debian
 
 # Only for compiling, and not for static_fmt.cpp, which includes fmt in a way of its own.
 PRECOMPILED = $(if $(filter-out %/static_fmt.cpp,$(filter %.cpp,$<)),-include precompiled.hpp)

@@ -81,12 +81,14 @@ Requires: cairn-image = %{version}-%{release}
 %package slurmctld
 Summary: Cairn: the controller's plugins
 Requires: cairn-common = %{version}-%{release}, slurm = %{slurm_version}
+Suggests: mariadb-connector-c
 %description slurmctld
 %{summary}.
 
 %package tools
 Summary: Cairn: sandbox, simulator, aprun and libasil
 Requires: cairn-common = %{version}-%{release}
+Suggests: mariadb-connector-c
 %description tools
 %{summary}.
 
@@ -115,6 +117,8 @@ done
 [ "$1" != 0 ] || cairn setup --remove modules
 %preun chos
 [ "$1" != 0 ] || cairn setup --remove chos chos-login
+%preun sync
+[ "$1" != 0 ] || cairn setup --remove sync
 %preun slurmctld
 [ "$1" != 0 ] || cairn setup --remove submit sched placement cray
 

@@ -3,7 +3,7 @@ dist_doc_DATA += \
 	doc/alps-emulator.md doc/aprun.md doc/architecture.md doc/check.md doc/check-shell.md \
 	doc/check-slurm.md doc/chos.md doc/chos-login.md doc/chos-security.md \
 	doc/configuration.md doc/cray.md doc/install.md doc/libasil.md doc/sandbox.md doc/submit.md \
-	doc/testing.md README.md
+	doc/testing.md
 
 dist_man_MANS += \
 	doc/man/aprun.1 doc/man/cairn.1 doc/man/cairn-basil.1 doc/man/cairn-check.1 \
@@ -28,4 +28,5 @@ dist_man_MANS += doc/man/cairn-agent.1 doc/man/cairn-dist.1 doc/man/cairn-exec.1
 	doc/man/cairn-status.1
 dist_doc_DATA += doc/boot.md doc/inventory.md doc/kickstart.md doc/provisioning.md doc/status.md
 dist_man_MANS += doc/man/cairn-doctor.1 doc/man/cairn-setup.1
-dist_doc_DATA += doc/benchmarks.md doc/demo.svg doc/index.md
+dist_doc_DATA += doc/benchmarks.md doc/index.md
+EXTRA_DIST += doc/demo.svg

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 
 #include "cli/report.hpp"
 #include "common/error.hpp"
@@ -45,6 +46,25 @@ void print_help(std::FILE* stream) {
                "Example:\n  cairn sandbox run --nodes 4 -- srun -N4 hostname\n");
 }
 
+/// For a command that is not installed.
+std::string hint_for(const std::string& name) {
+    const std::map<std::string_view, std::string_view> packages{
+        {"agent", "agent"},
+        {"check", "check"},
+        {"image", "image"},
+        {"modules", "modules rpm"},
+        {"provision", "dist exec kickstart node roll serve status"},
+        {"slurmctld", "sched topology"},
+        {"sync", "sync"},
+        {"tools", "basil sandbox sim"}};
+    for (const auto& [package, commands] : packages) {
+        if (std::ranges::count(split_words(commands), name) > 0) {
+            return fmt::format("; it comes with the package cairn-{}", package);
+        }
+    }
+    return did_you_mean(name, installed_commands());
+}
+
 int dispatch(std::vector<std::string> words) {
     if (words.empty()) {
         print_help(stderr);
@@ -64,8 +84,7 @@ int dispatch(std::vector<std::string> words) {
     } else {
         words[0] = program_of(name);
         if (name.find('/') != std::string::npos || ::access(words[0].c_str(), F_OK) != 0) {
-            throw UsageError{fmt::format("unknown command {}{}", quote(name),
-                                         did_you_mean(name, installed_commands()))};
+            throw UsageError{fmt::format("unknown command {}{}", quote(name), hint_for(name))};
         }
         exec_program(words);
     }

@@ -7,6 +7,7 @@
 #include "cli/report.hpp"
 #include "common/paths.hpp"
 #include "setup/edits.hpp"
+#include "setup/removal.hpp"
 
 namespace {
 
@@ -55,6 +56,9 @@ int show_removal(const Site& site, const Arguments& given) {
     std::vector<Part> parts = given.parts.empty() ? all_parts() : std::vector<Part>{};
     for (const std::string& name : given.parts) {
         parts.push_back(parts_named({name}).front());
+    }
+    for (const std::string& why : site.unread_pam) {
+        fmt::print(stderr, "cairn setup: passed over: {}\n", why);
     }
     const std::vector<Edit> lines = lines_in_the_way(site, parts, given.parts.empty());
     if (given.json) {

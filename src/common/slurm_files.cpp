@@ -143,6 +143,11 @@ std::vector<std::string> paths_matching(const std::string& pattern) {
     return paths;
 }
 
+bool is_same_path(const std::string& one, const std::string& other) {
+    return one == other || (one.starts_with('/') && other.starts_with('/') &&
+                            identity_of(one) == identity_of(other));
+}
+
 std::string slurm_conf_path() {
     return environment_value("SLURM_CONF", installation().slurm_config + "/slurm.conf");
 }

@@ -30,6 +30,9 @@ struct SlurmLine {
 /// As Slurm reads a path with wildcards.
 std::vector<std::string> paths_matching(const std::string& pattern);
 
+/// Whether both lead to one place, through whatever links. Nothing needs to be there.
+bool is_same_path(const std::string& one, const std::string& other);
+
 /// $SLURM_CONF, or the one in Slurm's configuration folder.
 std::string slurm_conf_path();
 

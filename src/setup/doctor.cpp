@@ -43,6 +43,34 @@ std::string complaint(const ProcessResult& result) {
     return said.empty() ? result.describe() : one_line(said.substr(0, 400));
 }
 
+bool is_in_cairn_folder(const std::string& path) {
+    return last_part(parent_folder(path)) == "cairn";
+}
+
+/// What root runs or obeys on behalf of Slurm or Cairn. Some may be absent.
+Words guarded_paths(const Site& site) {
+    Words paths = site.slurm_files;
+    std::ranges::copy(site.plugstack_files, std::back_inserter(paths));
+    paths.push_back(site.cairn_conf);
+    for (const SlurmLine& hook : site.hooks()) {
+        std::ranges::copy(paths_matching(hook.value()), std::back_inserter(paths));
+    }
+    for (const SlurmLine& line : site.plugstack) {
+        if (line.value().starts_with('/')) {
+            paths.push_back(line.value());
+        }
+    }
+    for (const char* const command : {"cairn", "chos", "nhc"}) {
+        paths.push_back(path_in(installation().bin, command));
+    }
+    for (const std::string& folder : {installation().libexec, installation().plugins}) {
+        paths.push_back(folder);
+        std::ranges::transform(list_folder(folder), std::back_inserter(paths),
+                               [&](const std::string& name) { return path_in(folder, name); });
+    }
+    return paths;
+}
+
 class Doctor {
   public:
     explicit Doctor(const Site& site) : site_{site} {
@@ -97,11 +125,17 @@ class Doctor {
                   "make that file, or remove the line");
         }
         for (const SlurmLine& line : site_.plugstack) {
-            require_own(line, line.value(), installation().plugins);
+            if (is_in_cairn_folder(line.value())) {
+                require_own(line, line.value(), installation().plugins);
+            }
         }
-        for (const char* const key : {"Prolog", "Epilog", "HealthCheckProgram"}) {
-            if (const SlurmLine* const line = site_.setting(key)) {
-                require_own(*line, line->value(), installation().libexec);
+        for (const SlurmLine& hook : site_.hooks()) {
+            const std::string path = hook.value();
+            if (is_in_cairn_folder(path)) {
+                require_own(hook, path, installation().libexec);
+            } else if (path.find('*') == std::string::npos && paths_matching(path).empty()) {
+                fault(fmt::format("{} names {}, which is missing here", hook.place(), path),
+                      "put it there, if Slurm runs it on this machine", Level::warning);
             }
         }
         if (const std::string folders = site_.value("PluginDir");
@@ -112,21 +146,15 @@ class Doctor {
                   fmt::format("add :{} to {}", installation().slurm_plugins,
                               site_.setting("PluginDir")->place()));
         }
-        well("the files that the configuration names are there");
+        well("Cairn's files are where the configuration says");
     }
 
     void permissions() {
         begin("permissions");
         const passwd* const slurm_user = ::getpwnam(site_.value("SlurmUser").c_str());
         const std::vector<uid_t> owners{slurm_user == nullptr ? 0 : slurm_user->pw_uid};
-        Words paths{site_.slurm_conf, site_.plugstack_conf, site_.cairn_conf};
-        for (const std::string& folder : {installation().libexec, installation().plugins}) {
-            paths.push_back(folder);
-            std::ranges::transform(list_folder(folder), std::back_inserter(paths),
-                                   [&](const std::string& name) { return path_in(folder, name); });
-        }
         std::set<std::string> told;
-        for (const std::string& path : paths) {
+        for (const std::string& path : guarded_paths(site_)) {
             try {
                 if (exists(path)) {
                     trusted_path(absolute_path_of(path), owners);
@@ -195,6 +223,10 @@ class Doctor {
                 fault(one.message, one.remedy);
             }
         }
+        for (const std::string& why : site_.unread_pam) {
+            fault("a PAM service is passed over: " + why,
+                  "make it a text that you may read, or move it away", Level::warning);
+        }
         well(names.empty() ? "no part is switched on; `cairn setup` tells how"
                            : "switched on: " + join(names, ", "));
     }
@@ -241,6 +273,10 @@ class Doctor {
                     fmt::format("mend {}, or the line that this names", line->place()));
             }
         }
+        if (!help.succeeded() || help.errors.find("spank:") != std::string::npos) {
+            fault("sbatch complains: " + complaint(help),
+                  help.code == 127 ? "install Slurm's commands" : "mend " + site_.plugstack_conf);
+        }
         well("slurmctld and sbatch have loaded what the files name");
     }
 
@@ -267,13 +303,10 @@ class Doctor {
     void require_own(const SlurmLine& line, const std::string& path, const std::string& folder) {
         const std::string place = line.place();
         const std::string own = path_in(folder, last_part(path));
-        if (last_part(parent_folder(path)) != "cairn") {
-            return;
-        }
         if (!exists(path)) {
             fault(fmt::format("{} names {}, which is missing", place, path),
                   path != own && exists(own) ? "write " + own : "install it, or remove the line");
-        } else if (path != own) {
+        } else if (!is_same_path(path, own)) {
             fault(fmt::format("{} names {}, of another installation", place, path), "write " + own,
                   Level::warning);
         }

@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <tuple>
+#include <filesystem>
 
 #include "common/file.hpp"
 #include "common/installation.hpp"
@@ -15,8 +15,6 @@ namespace cairn::setup {
 namespace {
 
 using Kind = Need::Kind;
-
-constexpr const char* keep_others = "keeping that line's other settings on a line of their own";
 
 /// An item such as sched_interval=-1 takes the place of one with that name.
 std::string with_items(const std::string& list, const Words& items) {
@@ -63,7 +61,7 @@ Edit line_edit(const Site& site, const std::string& key, const std::string& valu
     if (line == nullptr) {
         return {site.slurm_conf, 0, text};
     }
-    return {line->where.file, line->where.line, text, line->is_shared ? keep_others : "",
+    return {line->where.file, line->where.line, text, line->is_shared ? keep_other_settings : "",
             line->last_line};
 }
 
@@ -93,7 +91,7 @@ std::vector<Edit> program_edits(const Site& site, const Need& need, bool has_che
         return {{std::string{now}.replace(star, 1, "cairn"), 0, "#!/bin/sh\nexec " + own, remark}};
     }
     if (!is_nhc && is_shell_script(now)) {
-        return {{now, 0, own + " || exit", "in your own " + need.key}};
+        return {{now, 0, own + " || exit", "in your own " + need.key + ", above any exit or exec"}};
     }
     const std::string both = path_in(parent_folder(site.slurm_conf), to_lower(need.key) + ".sh");
     return {{both, 0, fmt::format("#!/bin/sh\n{}\nfirst=$?\n{} && exit $first", own, now), remark},
@@ -102,8 +100,8 @@ std::vector<Edit> program_edits(const Site& site, const Need& need, bool has_che
 
 /// The plugins take nothing from the environment.
 std::string conf_option(const Site& site) {
-    const bool is_usual = site.cairn_conf == installation().slurm_config + "/cairn.conf";
-    return is_usual ? "" : " conf=" + site.cairn_conf;
+    const std::string path = std::filesystem::absolute(site.cairn_conf).lexically_normal();
+    return path == installation().slurm_config + "/cairn.conf" ? "" : " conf=" + path;
 }
 
 Edit spank_edit(const Site& site, const Need& need) {
@@ -111,29 +109,6 @@ Edit spank_edit(const Site& site, const Need& need) {
         last_part(need.key) == "spank_chos.so" && site.spank("spank_modules.so") != nullptr;
     return {site.plugstack_conf, 0, fmt::format("required {}{}", need.key, conf_option(site)),
             must_lead ? "above spank_modules.so" : ""};
-}
-
-std::vector<SlurmLine> lines_with_files_of(const Site& site, const std::vector<Part>& parts) {
-    Words files;
-    for (const Part& part : parts) {
-        std::ranges::copy(part.files, std::back_inserter(files));
-    }
-    std::vector<SlurmLine> lines = site.slurm;
-    lines.insert(lines.end(), site.plugstack.begin(), site.plugstack.end());
-    for (const std::string& service : list_folder(site.pam_folder)) {
-        std::ranges::copy(site.pam(service), std::back_inserter(lines));
-    }
-    std::erase_if(lines, [&](const SlurmLine& line) {
-        auto words = split_words(line.text);
-        const std::string value = line.value();
-        words.push_back(value);
-        // Slurm finds a plugin without a folder through PluginDir.
-        return std::ranges::none_of(files, [&](const std::string& file) {
-            return std::ranges::count(words, file) > 0 ||
-                   (file.ends_with(".so") && value == last_part(file));
-        });
-    });
-    return lines;
 }
 
 }  // namespace
@@ -184,56 +159,6 @@ std::vector<Edit> edits_for(const Site& site, const std::vector<Need>& needs) {
             values[need.key] = new_value(need, site.value(need.key));
             edits.push_back(line_edit(site, need.key, values[need.key]));
         }
-    }
-    return edits;
-}
-
-std::vector<Edit> lines_in_the_way(const Site& site, const std::vector<Part>& parts, bool all) {
-    std::map<std::tuple<std::string, int, std::string>, Edit> found;
-    const auto add = [&](const SlurmLine& line, std::string remark = "") {
-        if (line.is_shared) {
-            remark.append(remark.empty() ? "" : ", ").append(keep_others);
-        }
-        found[{line.where.file, line.where.line, line.text}] = {
-            line.where.file, line.where.line, line.text, std::move(remark), line.last_line};
-    };
-    const bool folder_stays =
-        std::ranges::any_of(all_parts(),
-                            [&](const Part& other) {
-                                return std::ranges::count(parts, other.name, &Part::name) == 0 &&
-                                       site.uses(other) &&
-                                       std::ranges::count(other.needs, Kind::plugin_folder,
-                                                          &Need::kind) > 0;
-                            }) ||
-        std::ranges::any_of(site.plugstack, [&](const SlurmLine& line) {
-            return !all && line.value().find('/') == std::string::npos &&
-                   exists(path_in(installation().plugins, line.value()));
-        });
-    for (const SlurmLine& line : lines_with_files_of(site, parts)) {
-        add(line);
-    }
-    for (const Part& part : parts) {
-        for (const Need& need : part.needs) {
-            const SlurmLine* const line = site.setting(need.key);
-            if (line == nullptr || !site.meets(need)) {
-                continue;
-            }
-            if (need.kind == Kind::program && all) {
-                add(*line,
-                    line->value() == need.values.front() ? "" : "only the call in that script");
-            } else if (need.kind == Kind::plugin_folder
-                           ? !folder_stays
-                           : need.role == Need::Role::mark || line->value() == "topology/cairn") {
-                add(*line, need.kind == Kind::value ? "" : "only Cairn's part of it");
-            } else if (need.kind == Kind::items && need.role == Need::Role::required &&
-                       site.uses(part)) {
-                add(*line, "only " + join(need.values, ",") + ", or no job would start soon");
-            }
-        }
-    }
-    std::vector<Edit> edits;
-    for (const auto& entry : found) {
-        edits.push_back(entry.second);
     }
     return edits;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The lines that a site has to add for some parts, and those that it has to take out again.
+// The lines that a site has to add for some parts.
 #pragma once
 
 #include <string>
@@ -8,6 +8,10 @@
 #include "setup/site.hpp"
 
 namespace cairn::setup {
+
+/// The remark for a setting that shares its line.
+constexpr const char* keep_other_settings =
+    "keeping that line's other settings on a line of their own";
 
 struct Edit {
     std::string file;
@@ -27,9 +31,5 @@ struct Edit {
 
 /// For those that are not met. Values that the site has stay, where a key takes several.
 std::vector<Edit> edits_for(const Site& site, const std::vector<Need>& needs);
-
-/// The lines by which Slurm or a login would fail if the files of the parts were gone. The prolog
-/// and its like serve two parts, and count only with `all`.
-std::vector<Edit> lines_in_the_way(const Site& site, const std::vector<Part>& parts, bool all);
 
 }  // namespace cairn::setup

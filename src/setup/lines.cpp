@@ -73,12 +73,35 @@ void check_pam_line(const Site& site, const SlurmLine& line, Faults& faults) {
     check_conf_option(site, line, faults);
 }
 
+/// Slurm parts the words of these files only at spaces, tabs and line feeds.
+void check_plugstack_text(const std::string& file, Faults& faults) {
+    const std::string text = read_file_if_present(file).value_or("");
+    if (text.starts_with("\xEF\xBB\xBF")) {
+        faults.push_back(
+            {file + " begins with a byte order mark, so Slurm passes over its first line",
+             "save it without one"});
+    }
+    for (int number = 0; const std::string_view line : split(text, '\n')) {
+        ++number;
+        if (line.find('\r') < line.find('#')) {
+            faults.push_back({fmt::format("{}:{} has a carriage return, which Slurm takes for text",
+                                          file, number),
+                              "save the file with Unix line ends"});
+            return;
+        }
+    }
+}
+
 }  // namespace
 
 Faults plugstack_faults(const Site& site) {
     static const std::set<std::string> own{"spank_check.so", "spank_chos.so", "spank_chos_join.so",
                                            "spank_cray.so", "spank_modules.so"};
     Faults faults;
+    for (const std::string& file :
+         std::set(site.plugstack_files.begin(), site.plugstack_files.end())) {
+        check_plugstack_text(file, faults);
+    }
     std::set<std::string> seen;
     for (const SlurmLine& line : site.plugstack) {
         const std::string plugin = last_part(line.value());
@@ -109,10 +132,9 @@ Faults plugstack_faults(const Site& site) {
 
 Faults pam_faults(const Site& site) {
     Faults faults;
-    for (const std::string& service : list_folder(site.pam_folder)) {
+    for (const auto& service : site.pam) {
         const SlurmLine* ours = nullptr;
-        const auto lines = site.pam(service);
-        for (const SlurmLine& line : lines) {
+        for (const SlurmLine& line : service.second) {
             if (line.text.find("pam_chos.so") != std::string::npos) {
                 ours = &line;
                 check_pam_line(site, line, faults);

@@ -5,6 +5,7 @@ src_setup_libsetup_la_SOURCES = \
 	src/setup/edits.cpp src/setup/edits.hpp \
 	src/setup/lines.cpp src/setup/lines.hpp \
 	src/setup/parts.cpp src/setup/parts.hpp \
+	src/setup/removal.cpp src/setup/removal.hpp \
 	src/setup/site.cpp src/setup/site.hpp
 
 pkglibexec_PROGRAMS += cairn-doctor cairn-setup

@@ -63,7 +63,7 @@ std::vector<Part> node_parts() {
              "The same for logins, and for joining a job",
              "cairn-chos",
              {plugin("pam_chos"), plugin("spank_chos_join")},
-             {{pam, mark, "sshd", {plugin("pam_chos")}},
+             {{pam, advised, "sshd", {plugin("pam_chos")}},
               {section, required, "chos", {"list = /etc/chos"}},
               {spank, required, plugin("spank_chos")},
               {spank, advised, plugin("spank_chos_join")},

@@ -24,7 +24,7 @@ struct Need {
         plugin_folder,
         /// A line of plugstack.conf. KEY is the plugin's file.
         spank,
-        /// The last session line of the PAM service KEY.
+        /// The last session line of the PAM service KEY. In any service, it is a mark.
         pam,
         /// [KEY] in cairn.conf. The values are lines to start from.
         section,

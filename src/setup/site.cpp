@@ -2,6 +2,8 @@
 #include "setup/site.hpp"
 
 #include <algorithm>
+#include <array>
+#include <filesystem>
 
 #include "common/file.hpp"
 #include "common/installation.hpp"
@@ -12,23 +14,77 @@
 namespace cairn::setup {
 namespace {
 
-bool lists(std::string_view list, char separator, std::string_view item) {
-    return std::ranges::any_of(split(list, separator), [&](std::string_view one) {
-        return equal_ignoring_case(without_trailing_slashes(std::string{one}), item);
+/// Slurm lets a name in JobSubmitPlugins have its type in front.
+bool lists(std::string_view list, std::string_view item) {
+    constexpr std::string_view type = "job_submit/";
+    return std::ranges::any_of(split(list, ','), [&](std::string_view one) {
+        return equal_ignoring_case(one.substr(one.starts_with(type) ? type.size() : 0), item);
+    });
+}
+
+/// `exec >log` only redirects.
+bool ends_script(std::string_view line) {
+    const auto words = split_words(line);
+    return (line.starts_with("exit") && words[0] == "exit") ||
+           (line.starts_with("exec") && words[0] == "exec" && words.size() > 1 &&
+            words[1].find_first_of("<>") == std::string_view::npos);
+}
+
+Call call_in(const std::string& script, const std::string& program) {
+    std::string text;
+    try {
+        text = read_file(script, std::size_t{1} << 20);
+    } catch (const Error&) {
+        return Call::none;
+    }
+    bool has_ended = false;
+    for (const std::string_view line : split(text, '\n')) {
+        if (without_comment(line).find(program) != std::string_view::npos) {
+            return has_ended ? Call::after_exit : Call::in_time;
+        }
+        has_ended = has_ended || ends_script(line);
+    }
+    return Call::none;
+}
+
+bool is_pam_service(const std::string& path) {
+    const std::string name = last_part(path);
+    constexpr std::array copies{"~",     "#",        ".bak",    ".old",     ".orig",
+                                ".save", ".pam-old", ".rpmnew", ".rpmorig", ".rpmsave"};
+    std::error_code unreadable;
+    return !name.starts_with('.') && name.find(".dpkg-") == std::string::npos &&
+           std::ranges::none_of(copies, [&](const char* end) { return name.ends_with(end); }) &&
+           std::filesystem::is_regular_file(path, unreadable);
+}
+
+void read_pam(Site& site) {
+    for (const std::string& service : list_folder(site.pam_folder)) {
+        try {
+            if (const std::string path = path_in(site.pam_folder, service); is_pam_service(path)) {
+                site.pam[service] =
+                    read_slurm_lines(path, {.backslashes = Backslashes::continue_lines});
+            }
+        } catch (const Error& error) {
+            site.unread_pam.emplace_back(error.what());
+        }
+    }
+}
+
+bool has_module(const std::vector<SlurmLine>& service, const Need& need) {
+    return std::ranges::any_of(service, [&](const SlurmLine& line) {
+        return line.text.find(last_part(need.values.front())) != std::string::npos;
     });
 }
 
 }  // namespace
 
-bool script_calls(const std::string& script, const std::string& program) {
-    try {
-        const std::string text = read_file(script, std::size_t{1} << 20);
-        return std::ranges::any_of(split(text, '\n'), [&](std::string_view line) {
-            return without_comment(line).find(program) != std::string_view::npos;
-        });
-    } catch (const Error&) {
-        return false;
+Call call_of(const std::string& program, const std::string& pattern) {
+    Call best = is_same_path(pattern, program) ? Call::in_time : Call::none;
+    for (const std::string& script : paths_matching(pattern)) {
+        best = std::max(best,
+                        is_same_path(script, program) ? Call::in_time : call_in(script, program));
     }
+    return best;
 }
 
 bool shares_nodes(std::string_view parameter) {
@@ -43,21 +99,30 @@ Site Site::read(const std::string& pam_folder) {
             throw UsageError{"there is no " + named};
         }
     }
-    Site site{.slurm_conf = slurm_conf_path(),
-              .pam_folder = pam_folder.empty() ? "/etc/pam.d" : pam_folder,
-              .cairn_conf = Config::default_path()};
+    std::string slurm_conf = slurm_conf_path();
     // That is where slurmd keeps what it fetched from the controller.
     if (constexpr const char* fetched = "/run/slurm/conf/slurm.conf";
-        std::getenv("SLURM_CONF") == nullptr && !exists(site.slurm_conf) && exists(fetched)) {
-        site.slurm_conf = fetched;
+        std::getenv("SLURM_CONF") == nullptr && !exists(slurm_conf) && exists(fetched)) {
+        slurm_conf = fetched;
     }
+    return read(slurm_conf, Config::default_path(), pam_folder.empty() ? "/etc/pam.d" : pam_folder);
+}
+
+Site Site::read(const std::string& slurm_conf, const std::string& cairn_conf,
+                const std::string& pam_folder) {
+    Site site{.slurm_conf = slurm_conf, .pam_folder = pam_folder, .cairn_conf = cairn_conf};
     SlurmIncludes includes;
     site.slurm = slurm_settings(read_slurm_lines(site.slurm_conf, {.includes = &includes}));
     site.missing_includes = std::move(includes.in_vain);
+    site.slurm_files = std::move(includes.files);
     const std::string named = site.value("PlugStackConfig");
     site.plugstack_conf =
         named.empty() ? path_in(parent_folder(site.slurm_conf), "plugstack.conf") : named;
-    site.plugstack = read_slurm_lines(site.plugstack_conf, {.backslashes = Backslashes::are_text});
+    SlurmIncludes stacks;
+    site.plugstack = read_slurm_lines(site.plugstack_conf,
+                                      {.backslashes = Backslashes::are_text, .includes = &stacks});
+    site.plugstack_files = std::move(stacks.files);
+    read_pam(site);
     try {
         site.config = Config::load(site.cairn_conf);
     } catch (const Error& error) {
@@ -75,9 +140,15 @@ std::string Site::value(std::string_view key) const {
     return line == nullptr ? "" : line->value();
 }
 
-std::vector<SlurmLine> Site::pam(const std::string& service) const {
-    return read_slurm_lines(path_in(pam_folder, service),
-                            {.backslashes = Backslashes::continue_lines});
+std::vector<SlurmLine> Site::hooks() const {
+    std::vector<SlurmLine> found;
+    std::ranges::copy_if(slurm, std::back_inserter(found), [](const SlurmLine& line) {
+        const std::string key = to_lower(line.key());
+        return line.value().starts_with('/') &&
+               (key == "healthcheckprogram" || key.find("prolog") != std::string::npos ||
+                key.find("epilog") != std::string::npos);
+    });
+    return found;
 }
 
 const SlurmLine* Site::spank(const std::string& plugin) const {
@@ -95,23 +166,21 @@ bool Site::meets(const Need& need) const {
                 return one == "*" ? !now.empty() && now != "0" : equal_ignoring_case(one, now);
             });
         case Need::Kind::items:
-            return std::ranges::all_of(
-                need.values, [&](const std::string& item) { return lists(now, ',', item); });
+            return std::ranges::all_of(need.values,
+                                       [&](const std::string& item) { return lists(now, item); });
         case Need::Kind::program:
-            return now == need.values.front() ||
-                   std::ranges::any_of(paths_matching(now), [&](const std::string& script) {
-                       return script_calls(script, need.values.front());
-                   });
+            return call_of(need.values.front(), now) == Call::in_time;
         case Need::Kind::whole_nodes:
             return std::ranges::none_of(split(now, ','), shares_nodes);
         case Need::Kind::plugin_folder:
-            return lists(now, ':', installation().plugins);
+            return std::ranges::any_of(split(now, ':'), [](std::string_view one) {
+                return is_same_path(without_trailing_slashes(std::string{one}),
+                                    installation().plugins);
+            });
         case Need::Kind::spank:
             return spank(need.key) != nullptr;
         case Need::Kind::pam:
-            return std::ranges::any_of(pam(need.key), [&](const SlurmLine& line) {
-                return line.text.find(last_part(need.values.front())) != std::string::npos;
-            });
+            return pam.contains(need.key) && has_module(pam.at(need.key), need);
         case Need::Kind::section:
             return config.has_section(need.key);
     }
@@ -119,8 +188,13 @@ bool Site::meets(const Need& need) const {
 }
 
 bool Site::uses(const Part& part) const {
-    return std::ranges::any_of(
-        part.needs, [&](const Need& need) { return need.role == Need::Role::mark && meets(need); });
+    return std::ranges::any_of(part.needs, [&](const Need& need) {
+        if (need.kind == Need::Kind::pam) {
+            return std::ranges::any_of(
+                pam, [&](const auto& one) { return has_module(one.second, need); });
+        }
+        return need.role == Need::Role::mark && meets(need);
+    });
 }
 
 }  // namespace cairn::setup

@@ -2,6 +2,7 @@
 // The site's slurm.conf, plugstack.conf, PAM files and cairn.conf, as they are.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,6 +22,12 @@ struct Site {
     /// The lines of slurm.conf that include a missing file, which Slurm does not start with.
     std::vector<SlurmLine> missing_includes;
     std::vector<SlurmLine> plugstack;
+    /// Each of the two, and what it includes.
+    Words slurm_files, plugstack_files;
+    /// By the service. An editor's or a package manager's copy is none.
+    std::map<std::string, std::vector<SlurmLine>> pam;
+    /// Why a service could not be read.
+    Words unread_pam;
     std::string cairn_conf;
     /// Empty if it has a fault.
     Config config;
@@ -28,11 +35,14 @@ struct Site {
 
     /// Without a folder, PAM's usual one.
     static Site read(const std::string& pam_folder);
+    static Site read(const std::string& slurm_conf, const std::string& cairn_conf,
+                     const std::string& pam_folder);
 
     /// The line that counts, or null.
     [[nodiscard]] const SlurmLine* setting(std::string_view key) const;
     [[nodiscard]] std::string value(std::string_view key) const;
-    [[nodiscard]] std::vector<SlurmLine> pam(const std::string& service) const;
+    /// The settings that name a prolog, an epilog or the health check.
+    [[nodiscard]] std::vector<SlurmLine> hooks() const;
     /// The line of plugstack.conf for a plugin of this name, in whatever folder; or null.
     [[nodiscard]] const SlurmLine* spank(const std::string& plugin) const;
 
@@ -43,7 +53,10 @@ struct Site {
 /// For an item of SelectTypeParameters.
 bool shares_nodes(std::string_view parameter);
 
-/// Whether the site's script names the program outside a comment.
-bool script_calls(const std::string& script, const std::string& program);
+enum class Call { none, after_exit, in_time };
+
+/// Whether the program is what `pattern` names, or stands outside a comment in a script that it
+/// names. An `exit` or `exec` that is not indented is taken to end a script.
+Call call_of(const std::string& program, const std::string& pattern);
 
 }  // namespace cairn::setup

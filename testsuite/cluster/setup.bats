@@ -94,7 +94,7 @@ restart() {
     lacks there.conf
     run -1 cairn doctor
     has "slurm.conf:2 includes gone.conf, which is missing"
-    lacks there.conf
+    lacks "includes there.conf"
 }
 
 @test "setup takes nothing from the site that it does not replace" {
@@ -124,6 +124,72 @@ restart() {
     run -1 cairn setup --remove modules check
     has plugstack.conf:1
     has bin/nhc
+}
+
+@test "a file is in the way by whatever path it is named" {
+    mkdir pam
+    export SLURM_CONF=$PWD/slurm.conf
+    ln -s "$CAIRN_PREFIX" link
+    printf '%s\n' "PluginDir=$PWD/link/lib/cairn/:/slurm" JobSubmitPlugins=lua,job_submit/cairn \
+        "HealthCheckProgram=$PWD/wrapper" >slurm.conf
+    echo "$CAIRN_PREFIX/bin/nhc -t 9" >wrapper
+    echo "session required $lib//pam_chos.so" >pam/login
+    echo "required $PWD/link/lib/cairn/spank_modules.so" >plugstack.conf
+    equal "$(cairn setup --pam-dir pam | awk '$2 == "on" { print $1 }' | xargs)" "chos-login modules submit"
+    run -0 cairn setup submit
+    has "The files have all lines"
+    run -1 cairn setup --remove check chos-login modules submit --pam-dir pam
+    for text in pam/login:1 plugstack.conf:1 PluginDir job_submit/cairn "wrapper  (only the call"; do has "$text"; done
+    run -1 cairn doctor --pam-dir pam
+    has "chos-login needs [chos]"
+    lacks "another installation"
+
+    echo "PluginDir=${lib^^}" >slurm.conf
+    run -0 cairn setup submit
+    has "PluginDir=$lib:"
+    SLURM_CONF=slurm.conf run -0 cairn setup chos
+    has "conf=$PWD/cairn.conf"
+}
+
+@test "a section is in the way while a hook acts on it" {
+    export SLURM_CONF=$PWD/slurm.conf
+    touch slurm.conf
+    printf '%s\n' '[check]' '[ Sync ] # ours' >cairn.conf
+    run -0 cairn setup --remove check sync
+    echo "Epilog=$libexec/epilog" >slurm.conf
+    run -1 cairn setup --remove check
+    has "cairn.conf:1: [check]"
+    lacks Sync
+    run -1 cairn setup --remove sync
+    has "cairn.conf:2: [ Sync ]"
+}
+
+@test "a call below a script's exit is none, but is in the way" {
+    export SLURM_CONF=$PWD/slurm.conf
+    echo "Prolog=$PWD/mine" >slurm.conf
+    for end in 'exit 0' 'exec /bin/true'; do
+        printf '%s\n' "$end" "$libexec/prolog" >mine
+        run -0 cairn setup check
+        has "in your own Prolog, above any exit or exec"
+        run -1 cairn setup --remove
+    done
+    printf '%s\n' 'exec >>log 2>&1' 'if false; then' '  exit' 'fi' exit_code=0 "exec $libexec/prolog" >mine
+    run -0 cairn setup check
+    lacks "in your own Prolog"
+}
+
+@test "stray files among PAM's services stop neither a removal nor doctor" {
+    mkdir -p pam/old
+    export SLURM_CONF=$PWD/slurm.conf
+    touch slurm.conf
+    printf 'a\0' | tee pam/.sshd.swp >pam/binary
+    echo "session required $lib/pam_chos.so" | tee pam/sshd{.bak,.dpkg-old} >pam/sshd~
+    run -0 cairn setup --remove --pam-dir pam
+    has pam/binary
+    lacks sshd
+    run cairn doctor --pam-dir pam
+    has "no part is switched on"
+    has "a PAM service is passed over: pam/binary"
 }
 
 @test "the lines of setup make a plain Slurm run those parts, and doctor follows" {
@@ -193,5 +259,22 @@ restart() {
     echo junk >spank_modules.so
     echo "optional $PWD/spank_modules.so" >plugstack.conf
     finds plugins "sbatch has no --modules" plugstack.conf:1
+    echo "required /nonexistent/x.so" >plugstack.conf
+    finds plugins "sbatch complains" /nonexistent/x.so
+    echo "needed /nonexistent/x.so" >plugstack.conf
+    finds plugins "sbatch complains" "Invalid line"
+    printf '\xEF\xBB\xBF# a\r\nrequired %s\r\n' "$lib/spank_check.so" >plugstack.conf
+    finds configuration "byte order mark" "plugstack.conf:2 has a carriage return"
+    install -m 666 /dev/null open.inc
+    for line in "Include $PWD/open.inc" "Prolog=$PWD/open.inc"; do
+        echo "$line" >>slurm.conf
+        finds permissions open.inc "chmod go-w"
+    done
+    echo "include $PWD/*.inc" >>plugstack.conf
+    finds permissions open.inc "chmod go-w"
+    echo Epilog=/nonexistent/mine >>slurm.conf
+    run -0 inside cairn doctor
+    has "names /nonexistent/mine, which is missing here"
+    cp -p saved/* .
     run -0 inside cairn doctor
 }

@@ -37,6 +37,21 @@ documents() {
     run -2 cairn
 }
 
+@test "a command that is not installed names its package" {
+    need_root
+    local list name
+    for list in "$top"/debian/cairn-*.install; do
+        [[ $list != *-common.install ]] || continue
+        while read -r name; do
+            # shellcheck disable=SC2016  # That is for the inner shell.
+            run -2 unshare --mount sh -c 'mount -t tmpfs none "$0" && exec cairn "$1"' \
+                "$CAIRN_PREFIX/libexec/cairn" "$name"
+            has "it comes with the package $(basename "$list" .install)"
+        done < <(sed -n 's|.*/libexec/cairn/cairn-||p' "$list")
+    done
+    [[ $output == *cairn-tools ]]
+}
+
 @test "every command has help with an example, and a man page with all its options" {
     equal "$(commands | xargs)" \
         "agent basil check dist doctor exec image kickstart modules node roll rpm sandbox sched serve setup sim status sync topology"

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "setup/removal.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "common/installation.hpp"
+#include "common/paths.hpp"
+#include "common/text.hpp"
+
+namespace cairn::setup {
+namespace {
+
+using Kind = Need::Kind;
+
+std::vector<SlurmLine> lines_with_files_of(const Site& site, const std::vector<Part>& parts) {
+    Words files;
+    for (const Part& part : parts) {
+        std::ranges::copy(part.files, std::back_inserter(files));
+    }
+    std::vector<SlurmLine> lines = site.slurm;
+    lines.insert(lines.end(), site.plugstack.begin(), site.plugstack.end());
+    for (const auto& service : site.pam) {
+        std::ranges::copy(service.second, std::back_inserter(lines));
+    }
+    std::erase_if(lines, [&](const SlurmLine& line) {
+        auto words = split_words(line.text);
+        const std::string value = line.value();
+        words.push_back(value);
+        return std::ranges::none_of(files, [&](const std::string& file) {
+            // Slurm finds a plugin without a folder through PluginDir.
+            return (file.ends_with(".so") && value == last_part(file)) ||
+                   std::ranges::any_of(words, [&](std::string_view word) {
+                       return is_same_path(std::string{word}, file);
+                   });
+        });
+    });
+    return lines;
+}
+
+Words programs_of(const std::vector<Part>& parts, bool with_hooks) {
+    Words programs;
+    for (const Part& part : parts) {
+        std::ranges::copy_if(part.files, std::back_inserter(programs),
+                             [](const std::string& file) { return !file.ends_with(".so"); });
+        for (const Need& need : part.needs) {
+            if (with_hooks && need.kind == Kind::program) {
+                programs.push_back(need.values.front());
+            }
+        }
+    }
+    return programs;
+}
+
+/// The part's heading in cairn.conf, if a hook would go on acting on it without the part's files.
+std::optional<SlurmLine> section_for_hooks(const Site& site, const Part& part) {
+    if (!site.uses(part) || std::ranges::none_of(part.needs, [&](const Need& need) {
+            return need.kind == Kind::program &&
+                   call_of(need.values.front(), site.value(need.key)) != Call::none;
+        })) {
+        return std::nullopt;
+    }
+    for (const SlurmLine& line :
+         read_slurm_lines(site.cairn_conf, {.backslashes = Backslashes::are_text})) {
+        if (line.text.starts_with('[') &&
+            equal_ignoring_case(trim(split(line.text, ']').front().substr(1)), part.name)) {
+            return line;
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<Edit> lines_in_the_way(const Site& site, const std::vector<Part>& parts, bool all) {
+    std::map<std::tuple<std::string, int, std::string>, Edit> found;
+    const auto add = [&](const SlurmLine& line, std::string remark = "") {
+        if (line.is_shared) {
+            remark.append(remark.empty() ? "" : ", ").append(keep_other_settings);
+        }
+        found[{line.where.file, line.where.line, line.text}] = {
+            line.where.file, line.where.line, line.text, std::move(remark), line.last_line};
+    };
+    const bool folder_stays =
+        std::ranges::any_of(all_parts(),
+                            [&](const Part& other) {
+                                return std::ranges::count(parts, other.name, &Part::name) == 0 &&
+                                       site.uses(other) &&
+                                       std::ranges::count(other.needs, Kind::plugin_folder,
+                                                          &Need::kind) > 0;
+                            }) ||
+        std::ranges::any_of(site.plugstack, [&](const SlurmLine& line) {
+            return !all && line.value().find('/') == std::string::npos &&
+                   exists(path_in(installation().plugins, line.value()));
+        });
+    for (const SlurmLine& line : lines_with_files_of(site, parts)) {
+        add(line);
+    }
+    for (const SlurmLine& hook : site.hooks()) {
+        for (const std::string& program : programs_of(parts, all)) {
+            if (call_of(program, hook.value()) != Call::none) {
+                add(hook,
+                    is_same_path(hook.value(), program) ? "" : "only the call in that script");
+            }
+        }
+    }
+    for (const Part& part : parts) {
+        if (const auto heading = all ? std::nullopt : section_for_hooks(site, part)) {
+            add(*heading, "with its keys, since the prolog and its like act on it");
+        }
+        for (const Need& need : part.needs) {
+            const SlurmLine* const line = site.setting(need.key);
+            if (line == nullptr || need.kind == Kind::program || !site.meets(need)) {
+                continue;
+            }
+            if (need.kind == Kind::plugin_folder
+                    ? !folder_stays
+                    : need.role == Need::Role::mark || line->value() == "topology/cairn") {
+                add(*line, need.kind == Kind::value ? "" : "only Cairn's part of it");
+            } else if (need.kind == Kind::items && need.role == Need::Role::required &&
+                       site.uses(part)) {
+                add(*line, "only " + join(need.values, ",") + ", or no job would start soon");
+            }
+        }
+    }
+    std::vector<Edit> edits;
+    for (const auto& entry : found) {
+        edits.push_back(entry.second);
+    }
+    return edits;
+}
+
+}  // namespace cairn::setup
