@@ -16,6 +16,7 @@ src_modules_libmodules_la_SOURCES = \
 	src/modules/engine/inspect.cpp src/modules/engine/inspect.hpp \
 	src/modules/engine/loader.cpp src/modules/engine/loader.hpp \
 	src/modules/engine/script.cpp src/modules/engine/script.hpp \
+	src/modules/engine/shell_dump.cpp src/modules/engine/shell_dump.hpp \
 	src/modules/engine/streams.cpp src/modules/engine/streams.hpp \
 	src/modules/engine/survey.cpp src/modules/engine/survey.hpp \
 	src/modules/engine/watchdog.cpp src/modules/engine/watchdog.hpp \

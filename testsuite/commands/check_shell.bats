@@ -154,3 +154,14 @@ unknown check_file_test: unknown option "-q"'
     equal "$(cut -d' ' -f1 <<<"$output" | xargs)" "passed failed passed skipped"
     has "not run, because line 4 exits"
 }
+
+@test "a script that writes to Cairn's socket makes its line unknown" {
+    conf "cat $PWD/message >&62"
+    for text in '3 check 9 x' '2 check 0' '2 done x' '2 die 1' 0; do
+        read -ra fields <<<"$text"
+        printf '%s\0' "${fields[@]}" >message
+        run -0 verdicts
+        has unknown
+        has "no script may write to descriptor 62"
+    done
+}

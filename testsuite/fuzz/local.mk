@@ -4,7 +4,7 @@ EXTRA_DIST += testsuite/fuzz/run
 FUZZ_SOURCES = testsuite/fuzz/targets.cpp testsuite/fuzz/targets.hpp \
 	testsuite/fuzz/support.cpp testsuite/fuzz/support.hpp testsuite/fuzz/system_targets.cpp
 FUZZ_LIBS = contribs/alps-emulator/libdaemon.la contribs/alps-emulator/libclient.la \
-	src/admission/libadmission.la \
+	src/admission/libadmission.la src/setup/libsetup.la \
 	src/cray/libcray.la src/aprun/libaprun.la src/layout/liblayout.la src/chos/libchos.la src/health/libnodes.la \
 	src/health/liboutput.la src/health/libhealth.la \
 	src/modules/job/libjob.la src/modules/usage/libreport.la \

@@ -32,7 +32,7 @@ std::vector<std::string> as_arguments(Text text);
 
 void require(bool holds);
 
-/// The readers of what the kernel and other programs print.
+/// The readers of what the kernel and other programs print or keep.
 Targets system_targets();
 
 }  // namespace cairn::testing

@@ -11,7 +11,14 @@
 #include "health/cluster/modules.hpp"
 #include "health/hardware/checks.hpp"
 #include "health/node.hpp"
+#include "health/shell/callbacks.hpp"
+#include "health/site/plugin_result.hpp"
+#include "modules/engine/shell_dump.hpp"
+#include "modules/engine/survey.hpp"
+#include "modules/report/loaded.hpp"
+#include "modules/state/value_stack.hpp"
 #include "placement/spans.hpp"
+#include "setup/lines.hpp"
 #include "support.hpp"
 #include "sync/packages/simulation.hpp"
 
@@ -134,10 +141,72 @@ void read_kernel_files(Text text) {
     reader.check(node);
 }
 
+/// As a plugin's output, and as the fields of a message from bash, with bars between them.
+void read_site_check(Text text) {
+    for (const Text ends : {"|\n", ""}) {
+        const Verdict verdict = read_result("p", {.output = std::string{text}}, ends);
+        require(verdict.message.size() < 1100 && verdict.message.find('\n') == Text::npos);
+    }
+    const auto fields = split(text, '|');
+    Records message{fields.begin(), fields.end()};
+    require_well_formed(message);
+    // No check is to run, and nothing is to be logged.
+    if (message[0] == "check") {
+        message[2].insert(0, "absent_");
+    } else if (message[0] == "syslog") {
+        return;
+    }
+    Node node{{.may_repair = false}, Deadline{std::chrono::hours{1}}};
+    Callbacks callbacks{"f", node};
+    callbacks.answer(message);
+    std::ignore = callbacks.verdict("f", 1, std::string{text});
+}
+
+/// As a shell's dumps, the site's notices, a note in the index, and the stack of pushenv.
+void read_module_texts(Text text) {
+    using namespace modules;
+    statements_in_dumps(text);
+
+    const std::string stack = "__LMOD_STACK_A=" + c_string(text);
+    const std::array<const char*, 3> variables{stack.c_str(), "A=b", nullptr};
+    Environment environment{variables.data()};
+    const Version version{};
+    if (const auto read = read_note(text, version, environment)) {
+        std::ignore = std::tuple{read->whatis(), read->fact("a"), read->folders(),
+                                 read->extensions(), read->properties()};
+    }
+    push_value(environment, "A", "c");
+    pop_value(environment, "A");
+    pop_value(environment, "A");
+
+    try_each({[] {}, [&] { read_notices(as_file(text)); }});
+}
+
+/// As plugstack.conf and as a PAM service.
+void read_setup_lines(Text text) {
+    // Without a slash, an include stays in the scratch folder.
+    std::string local{text};
+    std::ranges::replace(local, '/', '_');
+    as_folder("site/plugstack.conf", local);
+    const std::string folder = as_folder("site/pam/sshd", local) + "/site";
+    const auto site =
+        setup::Site::read(folder + "/slurm.conf", folder + "/cairn.conf", folder + "/pam");
+    plugstack_faults(site);
+    pam_faults(site);
+}
+
 }  // namespace
 
 Targets system_targets() {
+    using namespace std::string_literals;
     return {
+        {"site-check", {read_site_check, "check|2|check_a|b|xA=1|-B=2"}},
+        {"module-texts",
+         {read_module_texts, "v\0P=/a\0-\0v\0P=/b:/a:/c\0f\0g=g() { x; }\0c\0g=complete -F g\0"s}},
+        {"setup-lines",
+         {read_setup_lines,
+          "session required \\\n pam_chos.so on_failure=deny conf=a # b\n@include common-session\n"
+          "required spank_modules.so\ninclude p*\noptional spank_chos.so\r\n"}},
         {"launcher-output",
          {read_launcher_output,
           "n1: cairn-answer\tn1\t\nn1: {}\t0\t\nn1: e\tcairn-end\n"

@@ -40,7 +40,28 @@ std::string last_line(std::string_view output) {
     return line.empty() ? "" : ": " + quote(line);
 }
 
+bool is_well_formed(const Records& message) {
+    if (message.size() < 2) {
+        return false;
+    }
+    const std::string& request = message[0];
+    if (request == "check") {
+        const std::size_t words = parse_integer<std::size_t>(message[1]).value_or(0);
+        return words > 0 && words <= message.size() - 2;
+    }
+    if (request == "done") {
+        return parse_integer<int>(message[1]).has_value();
+    }
+    return message.size() > 2 || (request != "die" && request != "match");
+}
+
 }  // namespace
+
+void require_well_formed(const Records& message) {
+    if (!is_well_formed(message)) {
+        throw Error{"bash sent a malformed message; no script may write to descriptor 62"};
+    }
+}
 
 Scope scope_from_bash(std::span<const std::string> fields) {
     Scope scope = Scope::decode(fields);

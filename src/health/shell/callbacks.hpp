@@ -11,12 +11,15 @@
 
 namespace cairn::health {
 
+/// Throws an Error for a message that lacks a field of its kind. A site's script can write one.
+void require_well_formed(const Records& message);
+
 class Callbacks {
   public:
     /// `name` is that of the line's step.
     Callbacks(std::string name, Node& node) : name_{std::move(name)}, node_{node} {}
 
-    /// Nothing for a message that bash does not wait on.
+    /// For a well-formed message. Nothing for one that bash does not wait on.
     std::optional<Records> answer(const Records& message);
 
     /// Once the line has ended with `status`.

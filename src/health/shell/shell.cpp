@@ -127,7 +127,11 @@ std::optional<Records> Shell::next_message() {
 bool Shell::converse(const std::string& line, Callbacks& callbacks) {
     channel_.send({"run", line});
     std::optional<Records> message;
-    while ((message = next_message()) && message->at(0) != "done") {
+    while ((message = next_message())) {
+        require_well_formed(*message);
+        if (message->front() == "done") {
+            break;
+        }
         if (const auto answer = callbacks.answer(*message)) {
             channel_.send(*answer);
         }

@@ -2,6 +2,7 @@
 src_health_libhealth_la_SOURCES += \
 	src/health/site/drift.cpp \
 	src/health/site/init.cpp src/health/site/init.hpp \
+	src/health/site/plugin_result.cpp src/health/site/plugin_result.hpp \
 	src/health/site/programs.cpp
 
 # Apart, so that only a run with a Lua check loads Lua.

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 
 #include "common/error.hpp"
 #include "common/installation.hpp"
@@ -14,6 +13,7 @@
 #include "health/checks/values.hpp"
 #include "health/hardware/support.hpp"
 #include "health/registry.hpp"
+#include "health/site/plugin_result.hpp"
 
 namespace cairn::health {
 namespace {
@@ -25,8 +25,6 @@ using Outcome = ProcessResult::Outcome;
 /// A file that takes longer lies on a mount that has failed. That is no fault of the configuration,
 /// and must not keep the check of that mount from running.
 constexpr milliseconds inspection_time = 1s;
-
-constexpr std::size_t longest_message = 1024;
 
 struct Call {
     explicit Call(const Words& words) {
@@ -48,36 +46,6 @@ struct Call {
     milliseconds timeout = 10s;
 };
 
-/// Without control characters, and cut between UTF-8 characters if it is long.
-std::string tidy(std::string_view line) {
-    std::string text{trim(line)};
-    std::replace_if(
-        text.begin(), text.end(), [](unsigned char byte) { return byte < ' ' || byte == 0x7f; },
-        ' ');
-    if (text.size() <= longest_message) {
-        return text;
-    }
-    std::size_t end = longest_message;
-    while (end > 0 && (text[end] & 0xc0) == 0x80) {
-        --end;
-    }
-    return text.substr(0, end) + "...";
-}
-
-/// By Nagios's rules. The message ends at the first of the letters `ends`.
-Verdict read_result(const Call& call, const ProcessResult& result, std::string_view ends) {
-    constexpr std::array statuses{Status::passed, Status::warned, Status::failed, Status::unknown};
-    const std::string_view output = trim(result.output);
-    const std::string message = tidy(output.substr(0, output.find_first_of(ends)));
-    if (result.outcome != Outcome::exited || result.code >= std::ssize(statuses)) {
-        return {Status::unknown, fmt::format("{} {}{}", call.name(), result.describe(),
-                                             message.empty() ? "" : "; it said " + quote(message))};
-    }
-    return {statuses.at(static_cast<std::size_t>(result.code)),
-            message.empty() ? fmt::format("{} {}", call.name(), result.describe())
-                            : fmt::format("{}: {}", call.name(), message)};
-}
-
 void require_program(const std::string& file) {
     require_trusted_file(file);
     check_system(::access(file.c_str(), X_OK), "cannot run", file);
@@ -89,7 +57,8 @@ Check make_plugin(const Words& words) {
         if (!node.surroundings().may_repair) {
             return {Status::unknown, "not run: a dry run cannot tell what a program would change"};
         }
-        return read_result(call, node.run({.argv = call.argv, .timeout = call.timeout}), "|\n");
+        return read_result(call.name(), node.run({.argv = call.argv, .timeout = call.timeout}),
+                           "|\n");
     };
 }
 
@@ -119,7 +88,7 @@ Check make_lua(const Words& words) {
         if (!node.find_program(lua_runner())) {
             throw Error{lua_runner() + " is not installed"};
         }
-        return read_result(call, node.run(std::move(spec)), "");
+        return read_result(call.name(), node.run(std::move(spec)), "");
     };
 }
 
@@ -135,7 +104,7 @@ void inspect_lua(const Words& words) {
     }
     if (!result.succeeded() && result.outcome != Outcome::timed_out) {
         throw UsageError{result.output.empty() ? lua_runner() + " " + result.describe()
-                                               : tidy(result.output)};
+                                               : tidy_message(result.output)};
     }
 }
 

@@ -41,27 +41,6 @@ Description::Texts unpack_all(std::string_view packed) {
     return texts;
 }
 
-/// The description, if the note is one that holds for this module in this environment.
-std::optional<Description> read_note(std::string_view note, const Version& version,
-                                     const Environment& environment) {
-    if (!note.starts_with(described)) {
-        return std::nullopt;
-    }
-    note.remove_prefix(1);
-    if (unpack(note) != version.name) {
-        return std::nullopt;
-    }
-    for (std::string_view variables = unpack(note); !variables.empty();) {
-        const Setting& now = environment.seen(unpack(variables));
-        if (const std::string_view then = unpack(variables);
-            then.empty() ? now.has_value() : now != then.substr(1)) {
-            return std::nullopt;
-        }
-    }
-    return Description{&version,     unpack(note), !unpack(note).empty(), unpack(note),
-                       unpack(note), unpack(note), unpack(note),          unpack(note)};
-}
-
 /// Gathers what a file's statements tell of it.
 struct Notes {
     void take(const Statement& statement) {
@@ -95,6 +74,26 @@ struct Notes {
 };
 
 }  // namespace
+
+std::optional<Description> read_note(std::string_view note, const Version& version,
+                                     const Environment& environment) {
+    if (!note.starts_with(described)) {
+        return std::nullopt;
+    }
+    note.remove_prefix(1);
+    if (unpack(note) != version.name) {
+        return std::nullopt;
+    }
+    for (std::string_view variables = unpack(note); !variables.empty();) {
+        const Setting& now = environment.seen(unpack(variables));
+        if (const std::string_view then = unpack(variables);
+            then.empty() ? now.has_value() : now != then.substr(1)) {
+            return std::nullopt;
+        }
+    }
+    return Description{&version,     unpack(note), !unpack(note).empty(), unpack(note),
+                       unpack(note), unpack(note), unpack(note),          unpack(note)};
+}
 
 Description::Texts Description::whatis() const {
     return unpack_all(packed_whatis);

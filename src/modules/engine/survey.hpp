@@ -39,6 +39,10 @@ struct Description {
     std::string_view packed_properties;
 };
 
+/// The description, if the index's note is one that holds for this module in this environment.
+std::optional<Description> read_note(std::string_view note, const Version& version,
+                                     const Environment& environment);
+
 class Survey {
   public:
     /// Full names to load, one after the other.

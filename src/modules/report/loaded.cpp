@@ -83,26 +83,6 @@ std::string as_json(const Table& table, const Entries& active, const Entries& in
            '\n';
 }
 
-/// "KEY|KEY: TEXT", where the text goes on to the next empty line.
-std::vector<std::pair<std::string, std::string>> read_notices(const std::string& file) {
-    std::vector<std::pair<std::string, std::string>> notices;
-    const std::string text = read_file_if_present(file).value_or("");
-    bool in_notice = false;
-    for (const std::string_view line : split_lines(text, file)) {
-        const std::size_t colon = line.find(':');
-        if (trim(line).starts_with('#')) {
-            continue;
-        }
-        if (!in_notice && colon != std::string_view::npos) {
-            notices.emplace_back(line.substr(0, colon), line.substr(colon + 1));
-            in_notice = true;
-        } else if ((in_notice = in_notice && !trim(line).empty())) {
-            (notices.back().second += '\n') += line;
-        }
-    }
-    return notices;
-}
-
 }  // namespace
 
 std::string list_loaded(Session& session, const Query& query) {
@@ -228,6 +208,25 @@ std::string describe_changes(const Table& before, const Table& after, int width)
     section("Due to MODULEPATH changes, these were reloaded", reloaded);
     section("These were reloaded with a version change", changed);
     return text.empty() ? text : text + '\n';
+}
+
+Notices read_notices(const std::string& file) {
+    Notices notices;
+    const std::string text = read_file_if_present(file).value_or("");
+    bool in_notice = false;
+    for (const std::string_view line : split_lines(text, file)) {
+        const std::size_t colon = line.find(':');
+        if (trim(line).starts_with('#')) {
+            continue;
+        }
+        if (!in_notice && colon != std::string_view::npos) {
+            notices.emplace_back(line.substr(0, colon), line.substr(colon + 1));
+            in_notice = true;
+        } else if ((in_notice = in_notice && !trim(line).empty())) {
+            (notices.back().second += '\n') += line;
+        }
+    }
+    return notices;
 }
 
 std::string notices_on(Session& session, const std::map<std::string, std::string>& modules) {

@@ -18,6 +18,12 @@ std::string explain_presence(Session& session, const std::string& name);
 /// What became of the modules that the command did not name.
 std::string describe_changes(const Table& before, const Table& after, int width);
 
+/// Each has its keys and its text.
+using Notices = std::vector<std::pair<std::string, std::string>>;
+
+/// "KEY|KEY: TEXT", where the text goes on to the next empty line. An absent file has none.
+Notices read_notices(const std::string& file);
+
 /// The site's notices, from LMOD_ADMIN_FILE, on these modules: full names with their files.
 std::string notices_on(Session& session, const std::map<std::string, std::string>& modules);
 
