@@ -30,6 +30,16 @@ bool ends_script(std::string_view line) {
             words[1].find_first_of("<>") == std::string_view::npos);
 }
 
+/// And not only another, whose name begins alike.
+bool names_program(std::string_view code, const std::string& program) {
+    for (auto at = code.find(program); at != code.npos; at = code.find(program, at + 1)) {
+        if (!is_made_of(code.substr(at + program.size(), 1), "-_./")) {
+            return true;
+        }
+    }
+    return false;
+}
+
 Call call_in(const std::string& script, const std::string& program) {
     std::string text;
     try {
@@ -39,7 +49,7 @@ Call call_in(const std::string& script, const std::string& program) {
     }
     bool has_ended = false;
     for (const std::string_view line : split(text, '\n')) {
-        if (without_comment(line).find(program) != std::string_view::npos) {
+        if (names_program(without_comment(line), program)) {
             return has_ended ? Call::after_exit : Call::in_time;
         }
         has_ended = has_ended || ends_script(line);

@@ -144,6 +144,9 @@ restart() {
     has "chos-login needs [chos]"
     lacks "another installation"
 
+    echo "$CAIRN_PREFIX/bin/nhc-wrapper" >wrapper
+    run -0 cairn setup --remove check
+
     echo "PluginDir=${lib^^}" >slurm.conf
     run -0 cairn setup submit
     has "PluginDir=$lib:"
