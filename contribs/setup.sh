@@ -158,7 +158,8 @@ in_debian_root() {
     # shellcheck disable=SC2016  # For the inner shell.
     timeout "$2" unshare --mount --uts --ipc --pid --fork --kill-child sh -ec 'mount --bind "$0" "$0"; cd "$0"
         mkdir -p old data; [ ! -d "$2" ] || mount --bind -o ro "$2" data
-        mount --rbind /dev dev; mount -t proc proc proc; mount -t sysfs -o ro sys sys; pivot_root . old
+        mount --rbind /dev dev; mount -t tmpfs shm dev/shm
+        mount -t proc proc proc; mount -t sysfs -o ro sys sys; pivot_root . old
         umount -l /old; cd /root
         exec env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME=/root DEBIAN_FRONTEND=noninteractive \
             CAIRN_SYSLOG=no CAIRN_TEST_DATA=/data bash -ec "$1; exit"' "$1" "$3" "${CAIRN_TEST_DATA:-$top/../shared/data}"

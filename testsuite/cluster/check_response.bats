@@ -77,7 +77,7 @@ nhc_on() { on_node "$1" nhc -c "$scratch/nhc.conf" -l - "${@:2}" SYSCONFIGDIR="$
     rm "$CAIRN_SANDBOX/check/state.nid00001"
     run -0 on_node nid00001 cairn check
     has "stays drained, since the epilog checks do not pass: clean_ipc"
-    on_node nid00001 ipcrm --all
+    on_node nid00001 ipcrm --all=msg
     run -0 on_node nid00001 cairn check
     eventually prints idle node_state nid00001
 }
