@@ -155,13 +155,13 @@ unknown check_file_test: unknown option "-q"'
     has "not run, because line 4 exits"
 }
 
-@test "a script that writes to Cairn's socket makes its line unknown" {
-    conf "cat $PWD/message >&62"
-    for text in '3 check 9 x' '2 check 0' '2 done x' '2 die 1' 0; do
+@test "a script that writes to Cairn's socket makes its line unknown, and no other" {
+    conf "cat $PWD/message >&62" 'true && false' 'true && true'
+    for text in '3 check 9 x' '2 check 0' '2 done x' '2 die 1' 0 text; do
         read -ra fields <<<"$text"
         printf '%s\0' "${fields[@]}" >message
         run -0 verdicts
-        has unknown
-        has "no script may write to descriptor 62"
+        equal "$(cut -d' ' -f1 <<<"$output" | xargs)" "unknown failed passed"
+        has "sent a malformed message"
     done
 }

@@ -127,14 +127,24 @@ std::optional<Records> Shell::next_message() {
 bool Shell::converse(const std::string& line, Callbacks& callbacks) {
     channel_.send({"run", line});
     std::optional<Records> message;
-    while ((message = next_message())) {
-        require_well_formed(*message);
-        if (message->front() == "done") {
-            break;
+    try {
+        while ((message = next_message())) {
+            require_well_formed(*message);
+            if (message->front() == "done") {
+                break;
+            }
+            if (const auto answer = callbacks.answer(*message)) {
+                channel_.send(*answer);
+            }
         }
-        if (const auto answer = callbacks.answer(*message)) {
-            channel_.send(*answer);
+    } catch (...) {
+        // Or the next line would be judged by this one's status.
+        if (pid_ != 0) {
+            ::kill(pid_, SIGKILL);
         }
+        stop();
+        output_.clear();
+        throw;
     }
     if (message) {
         collect_output();
