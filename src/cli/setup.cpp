@@ -57,9 +57,6 @@ int show_removal(const Site& site, const Arguments& given) {
     for (const std::string& name : given.parts) {
         parts.push_back(parts_named({name}).front());
     }
-    for (const std::string& why : site.unread_pam) {
-        fmt::print(stderr, "cairn setup: passed over: {}\n", why);
-    }
     const std::vector<Edit> lines = lines_in_the_way(site, parts, given.parts.empty());
     if (given.json) {
         print_json(lines, {});
@@ -131,6 +128,9 @@ int main(int argc, char** argv) {
                 .flag("--json", given.json, "Print JSON")
                 .action([&] {
                     const Site site = Site::read(given.pam_folder);
+                    for (const std::string& why : site.unread_pam) {
+                        fmt::print(stderr, "cairn setup: passed over: {}\n", why);
+                    }
                     if (!given.remove && !site.config_fault.empty()) {
                         throw UsageError{site.config_fault};
                     }

@@ -20,6 +20,7 @@
 #include "placement/settings.hpp"
 #include "schedule/lua_policy.hpp"
 #include "schedule/settings.hpp"
+#include "setup/calls.hpp"
 #include "setup/edits.hpp"
 #include "setup/lines.hpp"
 
@@ -47,7 +48,7 @@ bool is_in_cairn_folder(const std::string& path) {
     return last_part(parent_folder(path)) == "cairn";
 }
 
-/// What root runs or obeys on behalf of Slurm or Cairn. Some may be absent.
+/// What Slurm or Cairn runs or obeys, as root or as any user. Some may be absent.
 Words guarded_paths(const Site& site) {
     Words paths = site.slurm_files;
     std::ranges::copy(site.plugstack_files, std::back_inserter(paths));
@@ -68,6 +69,7 @@ Words guarded_paths(const Site& site) {
         std::ranges::transform(list_folder(folder), std::back_inserter(paths),
                                [&](const std::string& name) { return path_in(folder, name); });
     }
+    std::erase(paths, "/dev/null");
     return paths;
 }
 
@@ -131,7 +133,9 @@ class Doctor {
         }
         for (const SlurmLine& hook : site_.hooks()) {
             const std::string path = hook.value();
-            if (is_in_cairn_folder(path)) {
+            if (const std::string name = last_part(path);
+                is_in_cairn_folder(path) &&
+                (name == "prolog" || name == "epilog" || name == "periodic")) {
                 require_own(hook, path, installation().libexec);
             } else if (path.find('*') == std::string::npos && paths_matching(path).empty()) {
                 fault(fmt::format("{} names {}, which is missing here", hook.place(), path),
@@ -161,7 +165,8 @@ class Doctor {
                 }
             } catch (const Error& error) {
                 if (told.insert(error.what()).second && told.size() <= 10) {
-                    fault(error.what(), "root runs or obeys it, so: chown root, and chmod go-w");
+                    fault(error.what(),
+                          "Slurm or Cairn runs or obeys it, so: chown root, and chmod go-w");
                 }
             }
         }
@@ -273,11 +278,14 @@ class Doctor {
                     fmt::format("mend {}, or the line that this names", line->place()));
             }
         }
-        if (!help.succeeded() || help.errors.find("spank:") != std::string::npos) {
+        if (!help.succeeded() || help.errors.find("Invalid line") != std::string::npos) {
             fault("sbatch complains: " + complaint(help),
                   help.code == 127 ? "install Slurm's commands" : "mend " + site_.plugstack_conf);
+        } else if (help.errors.find("spank:") != std::string::npos) {
+            fault("sbatch goes on without a plugin: " + complaint(help),
+                  "install it, if this machine is to have it", Level::warning);
         }
-        well("slurmctld and sbatch have loaded what the files name");
+        well("slurmctld and sbatch have loaded what the files require");
     }
 
     std::vector<Finding> findings;
@@ -328,8 +336,25 @@ class Doctor {
         }
     }
 
+    void place_of_call(const Need& need) {
+        const auto call = find_call({need.values.front()}, site_.value(need.key));
+        if (!call || call->exit_line == 0) {
+            return;
+        }
+        const std::string message =
+            fmt::format("{}:{} calls Cairn below the exit or exec on line {}", call->where.file,
+                        call->where.line, call->exit_line);
+        // Two parts share the hooks.
+        if (std::ranges::count(findings, message, &Finding::message) == 0) {
+            fault(message, "move the call up, if the script always ends there", Level::warning);
+        }
+    }
+
     void lines_of(const Part& part) {
         for (const Need& need : part.needs) {
+            if (need.kind == Need::Kind::program) {
+                place_of_call(need);
+            }
             const bool is_for_slurm =
                 need.kind != Need::Kind::section && need.kind != Need::Kind::pam;
             for (const Edit& edit : is_for_slurm&& site_.slurm.empty() ? std::vector<Edit>{}

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 noinst_LTLIBRARIES += src/setup/libsetup.la
 src_setup_libsetup_la_SOURCES = \
+	src/setup/calls.cpp src/setup/calls.hpp \
 	src/setup/doctor.cpp src/setup/doctor.hpp \
 	src/setup/edits.cpp src/setup/edits.hpp \
 	src/setup/lines.cpp src/setup/lines.hpp \

@@ -7,6 +7,7 @@
 #include "common/installation.hpp"
 #include "common/paths.hpp"
 #include "common/text.hpp"
+#include "setup/calls.hpp"
 
 namespace cairn::setup {
 namespace {
@@ -38,14 +39,25 @@ std::vector<SlurmLine> lines_with_files_of(const Site& site, const std::vector<P
     return lines;
 }
 
-Words programs_of(const std::vector<Part>& parts, bool with_hooks) {
-    Words programs;
+std::vector<Program> programs_of(const std::vector<Part>& parts, bool all) {
+    constexpr std::string_view prefix = "cairn-";
+    const std::string cairn = installation().bin + "/cairn";
+    std::vector<Program> programs;
+    if (all) {
+        programs.push_back({cairn});
+    }
     for (const Part& part : parts) {
-        std::ranges::copy_if(part.files, std::back_inserter(programs),
-                             [](const std::string& file) { return !file.ends_with(".so"); });
+        for (const std::string& file : part.files) {
+            if (!file.ends_with(".so")) {
+                programs.push_back({file});
+            }
+            if (const std::string name = last_part(file); name.starts_with(prefix)) {
+                programs.push_back({cairn, name.substr(prefix.size())});
+            }
+        }
         for (const Need& need : part.needs) {
-            if (with_hooks && need.kind == Kind::program) {
-                programs.push_back(need.values.front());
+            if (all && need.kind == Kind::program) {
+                programs.push_back({need.values.front()});
             }
         }
     }
@@ -53,11 +65,14 @@ Words programs_of(const std::vector<Part>& parts, bool with_hooks) {
 }
 
 /// The part's heading in cairn.conf, if a hook would go on acting on it without the part's files.
+/// It is found even in a file that has a fault.
 std::optional<SlurmLine> section_for_hooks(const Site& site, const Part& part) {
-    if (!site.uses(part) || std::ranges::none_of(part.needs, [&](const Need& need) {
-            return need.kind == Kind::program &&
-                   call_of(need.values.front(), site.value(need.key)) != Call::none;
-        })) {
+    const auto is_run = [hooks = site.hooks()](const Need& need) {
+        return need.kind == Kind::program && std::ranges::any_of(hooks, [&](const SlurmLine& hook) {
+                   return find_call({need.values.front()}, hook.value()).has_value();
+               });
+    };
+    if (std::ranges::none_of(part.needs, is_run)) {
         return std::nullopt;
     }
     for (const SlurmLine& line :
@@ -97,10 +112,9 @@ std::vector<Edit> lines_in_the_way(const Site& site, const std::vector<Part>& pa
         add(line);
     }
     for (const SlurmLine& hook : site.hooks()) {
-        for (const std::string& program : programs_of(parts, all)) {
-            if (call_of(program, hook.value()) != Call::none) {
-                add(hook,
-                    is_same_path(hook.value(), program) ? "" : "only the call in that script");
+        for (const Program& program : programs_of(parts, all)) {
+            if (const auto call = find_call(program, hook.value())) {
+                add(hook, call->where.line == 0 ? "" : "only the call in that script");
             }
         }
     }

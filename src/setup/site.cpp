@@ -4,12 +4,14 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <set>
 
 #include "common/file.hpp"
 #include "common/installation.hpp"
 #include "common/paths.hpp"
 #include "common/surroundings.hpp"
 #include "common/text.hpp"
+#include "setup/calls.hpp"
 
 namespace cairn::setup {
 namespace {
@@ -22,80 +24,77 @@ bool lists(std::string_view list, std::string_view item) {
     });
 }
 
-/// `exec >log` only redirects.
-bool ends_script(std::string_view line) {
-    const auto words = split_words(line);
-    return (line.starts_with("exit") && words[0] == "exit") ||
-           (line.starts_with("exec") && words[0] == "exec" && words.size() > 1 &&
-            words[1].find_first_of("<>") == std::string_view::npos);
+bool is_copy(const std::string& name) {
+    constexpr std::array endings{"~",     "#",        ".bak",    ".old",     ".orig",
+                                 ".save", ".pam-old", ".rpmnew", ".rpmorig", ".rpmsave"};
+    return name.starts_with('.') || name.find(".dpkg-") != std::string::npos ||
+           std::ranges::any_of(endings, [&](const char* end) { return name.ends_with(end); });
 }
 
-/// And not only another, whose name begins alike.
-bool names_program(std::string_view code, const std::string& program) {
-    for (auto at = code.find(program); at != code.npos; at = code.find(program, at + 1)) {
-        if (!is_made_of(code.substr(at + program.size(), 1), "-_./")) {
-            return true;
+/// The service or file that the line takes in, if it does.
+std::optional<std::string> pam_include(const SlurmLine& line) {
+    const auto words = split_words(line.text);
+    if (words.size() > 1 && equal_ignoring_case(words[0], "@include")) {
+        return std::string{words[1]};
+    }
+    if (words.size() > 2 &&
+        (equal_ignoring_case(words[1], "include") || equal_ignoring_case(words[1], "substack"))) {
+        return std::string{words[2]};
+    }
+    return std::nullopt;
+}
+
+void read_pam(Site& site) {
+    Words names = list_folder(site.pam_folder);
+    std::erase_if(names, is_copy);
+    while (!names.empty()) {
+        const std::string name = std::move(names.back());
+        names.pop_back();
+        const std::string path = name.starts_with('/') ? name : path_in(site.pam_folder, name);
+        if (std::error_code unreadable; !std::filesystem::is_regular_file(path, unreadable) ||
+                                        !site.pam.try_emplace(name).second) {
+            continue;
+        }
+        std::string bytes;
+        try {
+            bytes = read_file(path);
+            site.pam[name] = read_slurm_lines(path, {.backslashes = Backslashes::continue_lines});
+        } catch (const Error& error) {
+            if (bytes.find("pam_chos.so") != std::string::npos) {
+                throw;
+            }
+            site.unread_pam.emplace_back(error.what());
+        }
+        for (const SlurmLine& line : site.pam[name]) {
+            if (auto other = pam_include(line)) {
+                names.push_back(std::move(*other));
+            }
+        }
+    }
+}
+
+/// In these services, or in what they include.
+bool has_module(const Site& site, Words services, const Need& need) {
+    std::set<std::string> seen;
+    while (!services.empty()) {
+        const auto service = site.pam.find(services.back());
+        services.pop_back();
+        if (service == site.pam.end() || !seen.insert(service->first).second) {
+            continue;
+        }
+        for (const SlurmLine& line : service->second) {
+            if (line.text.find(last_part(need.values.front())) != std::string::npos) {
+                return true;
+            }
+            if (auto other = pam_include(line)) {
+                services.push_back(std::move(*other));
+            }
         }
     }
     return false;
 }
 
-Call call_in(const std::string& script, const std::string& program) {
-    std::string text;
-    try {
-        text = read_file(script, std::size_t{1} << 20);
-    } catch (const Error&) {
-        return Call::none;
-    }
-    bool has_ended = false;
-    for (const std::string_view line : split(text, '\n')) {
-        if (names_program(without_comment(line), program)) {
-            return has_ended ? Call::after_exit : Call::in_time;
-        }
-        has_ended = has_ended || ends_script(line);
-    }
-    return Call::none;
-}
-
-bool is_pam_service(const std::string& path) {
-    const std::string name = last_part(path);
-    constexpr std::array copies{"~",     "#",        ".bak",    ".old",     ".orig",
-                                ".save", ".pam-old", ".rpmnew", ".rpmorig", ".rpmsave"};
-    std::error_code unreadable;
-    return !name.starts_with('.') && name.find(".dpkg-") == std::string::npos &&
-           std::ranges::none_of(copies, [&](const char* end) { return name.ends_with(end); }) &&
-           std::filesystem::is_regular_file(path, unreadable);
-}
-
-void read_pam(Site& site) {
-    for (const std::string& service : list_folder(site.pam_folder)) {
-        try {
-            if (const std::string path = path_in(site.pam_folder, service); is_pam_service(path)) {
-                site.pam[service] =
-                    read_slurm_lines(path, {.backslashes = Backslashes::continue_lines});
-            }
-        } catch (const Error& error) {
-            site.unread_pam.emplace_back(error.what());
-        }
-    }
-}
-
-bool has_module(const std::vector<SlurmLine>& service, const Need& need) {
-    return std::ranges::any_of(service, [&](const SlurmLine& line) {
-        return line.text.find(last_part(need.values.front())) != std::string::npos;
-    });
-}
-
 }  // namespace
-
-Call call_of(const std::string& program, const std::string& pattern) {
-    Call best = is_same_path(pattern, program) ? Call::in_time : Call::none;
-    for (const std::string& script : paths_matching(pattern)) {
-        best = std::max(best,
-                        is_same_path(script, program) ? Call::in_time : call_in(script, program));
-    }
-    return best;
-}
 
 bool shares_nodes(std::string_view parameter) {
     const std::string name = to_lower(parameter);
@@ -179,7 +178,7 @@ bool Site::meets(const Need& need) const {
             return std::ranges::all_of(need.values,
                                        [&](const std::string& item) { return lists(now, item); });
         case Need::Kind::program:
-            return call_of(need.values.front(), now) == Call::in_time;
+            return find_call({need.values.front()}, now).has_value();
         case Need::Kind::whole_nodes:
             return std::ranges::none_of(split(now, ','), shares_nodes);
         case Need::Kind::plugin_folder:
@@ -190,7 +189,7 @@ bool Site::meets(const Need& need) const {
         case Need::Kind::spank:
             return spank(need.key) != nullptr;
         case Need::Kind::pam:
-            return pam.contains(need.key) && has_module(pam.at(need.key), need);
+            return has_module(*this, {need.key}, need);
         case Need::Kind::section:
             return config.has_section(need.key);
     }
@@ -201,7 +200,7 @@ bool Site::uses(const Part& part) const {
     return std::ranges::any_of(part.needs, [&](const Need& need) {
         if (need.kind == Need::Kind::pam) {
             return std::ranges::any_of(
-                pam, [&](const auto& one) { return has_module(one.second, need); });
+                pam, [&](const auto& one) { return has_module(*this, {one.first}, need); });
         }
         return need.role == Need::Role::mark && meets(need);
     });

@@ -24,7 +24,8 @@ struct Site {
     std::vector<SlurmLine> plugstack;
     /// Each of the two, and what it includes.
     Words slurm_files, plugstack_files;
-    /// By the service. An editor's or a package manager's copy is none.
+    /// By the service, or the name by which one includes it. An editor's or a package manager's
+    /// copy is no service.
     std::map<std::string, std::vector<SlurmLine>> pam;
     /// Why a service could not be read.
     Words unread_pam;
@@ -52,11 +53,5 @@ struct Site {
 
 /// For an item of SelectTypeParameters.
 bool shares_nodes(std::string_view parameter);
-
-enum class Call { none, after_exit, in_time };
-
-/// Whether the program is what `pattern` names, or stands outside a comment in a script that it
-/// names. An `exit` or `exec` that is not indented is taken to end a script.
-Call call_of(const std::string& program, const std::string& pattern);
 
 }  // namespace cairn::setup

@@ -144,9 +144,6 @@ restart() {
     has "chos-login needs [chos]"
     lacks "another installation"
 
-    echo "$CAIRN_PREFIX/bin/nhc-wrapper" >wrapper
-    run -0 cairn setup --remove check
-
     echo "PluginDir=${lib^^}" >slurm.conf
     run -0 cairn setup submit
     has "PluginDir=$lib:"
@@ -159,7 +156,8 @@ restart() {
     touch slurm.conf
     printf '%s\n' '[check]' '[ Sync ] # ours' >cairn.conf
     run -0 cairn setup --remove check sync
-    echo "Epilog=$libexec/epilog" >slurm.conf
+    echo "Epilog=$libexec/periodic" >slurm.conf
+    echo 'no setting' >>cairn.conf
     run -1 cairn setup --remove check
     has "cairn.conf:1: [check]"
     lacks Sync
@@ -167,18 +165,51 @@ restart() {
     has "cairn.conf:2: [ Sync ]"
 }
 
-@test "a call below a script's exit is none, but is in the way" {
+@test "doctor warns of a call below a script's exit" {
     export SLURM_CONF=$PWD/slurm.conf
     echo "Prolog=$PWD/mine" >slurm.conf
+    echo '[check]' >cairn.conf
     for end in 'exit 0' 'exec /bin/true'; do
         printf '%s\n' "$end" "$libexec/prolog" >mine
-        run -0 cairn setup check
-        has "in your own Prolog, above any exit or exec"
+        run cairn doctor
+        has "mine:2 calls Cairn below the exit or exec on line 1"
         run -1 cairn setup --remove
     done
     printf '%s\n' 'exec >>log 2>&1' 'if false; then' '  exit' 'fi' exit_code=0 "exec $libexec/prolog" >mine
-    run -0 cairn setup check
-    lacks "in your own Prolog"
+    run cairn doctor
+    has "does less without Epilog"
+    lacks "calls Cairn below"
+}
+
+@test "a script is in the way if it calls a part's program, and only then" {
+    export SLURM_CONF=$PWD/slurm.conf
+    ln -s "$CAIRN_PREFIX" link
+    echo "PrologSlurmctld=$PWD/mine" >slurm.conf
+    for call in "$PWD/link/bin/nhc -t 9" "x=\$('$CAIRN_PREFIX/bin/cairn' check)" "\${NHC:-$CAIRN_PREFIX/bin/nhc}"; do
+        echo "$call" >mine
+        run -1 cairn setup --remove check
+    done
+    for call in "/srv/image$CAIRN_PREFIX/bin/nhc" "$CAIRN_PREFIX/bin/nhc-wrapper" "$CAIRN_PREFIX/bin/cairn sync"; do
+        echo "$call" >mine
+        run -0 cairn setup --remove check
+    done
+    run -1 cairn setup --remove
+}
+
+@test "what a PAM service includes is read too" {
+    mkdir pam
+    export SLURM_CONF=$PWD/slurm.conf
+    touch slurm.conf
+    printf '%s\n' '@include sshd' 'session substack mine.old' >pam/sshd
+    echo "@include $PWD/extra" >pam/mine.old
+    echo "session required $lib/pam_chos.so" >extra
+    run -1 cairn setup --remove chos-login --pam-dir pam
+    has extra:1
+    run -0 cairn setup chos-login --pam-dir pam
+    lacks pam_chos
+    printf '\0' >>extra
+    run -2 cairn setup --remove chos-login --pam-dir pam
+    has "NUL byte"
 }
 
 @test "stray files among PAM's services stop neither a removal nor doctor" {
@@ -275,9 +306,11 @@ restart() {
     done
     echo "include $PWD/*.inc" >>plugstack.conf
     finds permissions open.inc "chmod go-w"
-    echo Epilog=/nonexistent/mine >>slurm.conf
+    echo TaskEpilog=/nonexistent/cairn/mine >>slurm.conf
+    echo "optional /nonexistent/x.so" >>plugstack.conf
     run -0 inside cairn doctor
-    has "names /nonexistent/mine, which is missing here"
+    has "names /nonexistent/cairn/mine, which is missing here"
+    has "sbatch goes on without a plugin"
     cp -p saved/* .
     run -0 inside cairn doctor
 }
