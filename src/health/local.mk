@@ -15,6 +15,7 @@ src_health_libhealth_la_SOURCES = \
 	src/health/registry.cpp src/health/registry.hpp \
 	src/health/remark_json.cpp src/health/remark_json.hpp \
 	src/health/scope.cpp src/health/scope.hpp \
+	src/health/server_address.cpp src/health/server_address.hpp \
 	src/health/settings.cpp src/health/settings.hpp \
 	src/health/step_worker.cpp src/health/step_worker.hpp \
 	src/health/system_log.cpp src/health/system_log.hpp \

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "common/text.hpp"
+#include "health/server_address.hpp"
 
 namespace cairn::health {
 namespace {
@@ -22,20 +23,13 @@ void read_brake(const ConfigSection& section, Brake& brake) {
     brake.floor = section.integer("brake_floor", 0, 1000000).value_or(brake.floor);
 }
 
-/// HOST, HOST:PORT or [IPV6]:PORT
 void read_gmond(const ConfigEntry& entry, Settings& settings) {
-    std::string_view host = entry.value;
-    if (const auto colon = host.rfind(':'); colon != host.npos && !host.ends_with(']')) {
-        settings.gmond_port = host.substr(colon + 1);
-        host = host.substr(0, colon);
-    }
-    const bool bracketed = host.starts_with('[') && host.ends_with(']');
-    host = bracketed ? host.substr(1, host.size() - 2) : host;
-    if (host.empty() || host.find_first_of(bracketed ? " /" : " /:") != host.npos ||
-        parse_integer<std::uint16_t>(settings.gmond_port).value_or(0) == 0) {
+    const auto server = parse_server(entry.value, settings.gmond_port);
+    if (!server) {
         entry.refuse("of the form HOST or HOST:PORT");
     }
-    settings.gmond_host = host;
+    settings.gmond_host = server->host;
+    settings.gmond_port = server->port;
 }
 
 }  // namespace

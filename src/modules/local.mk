@@ -42,6 +42,7 @@ src_modules_libmodules_la_SOURCES = \
 	src/modules/state/value.cpp src/modules/state/value.hpp \
 	src/modules/state/value_stack.cpp src/modules/state/value_stack.hpp \
 	src/modules/statement.cpp src/modules/statement.hpp \
+	src/modules/tcl/arguments.cpp src/modules/tcl/arguments.hpp \
 	src/modules/tcl/commands.cpp src/modules/tcl/commands.hpp \
 	src/modules/tcl/interpreter.cpp src/modules/tcl/interpreter.hpp
 

@@ -11,13 +11,18 @@
 #include "health/cluster/modules.hpp"
 #include "health/hardware/checks.hpp"
 #include "health/node.hpp"
+#include "health/server_address.hpp"
 #include "health/shell/callbacks.hpp"
 #include "health/site/plugin_result.hpp"
+#include "image/sources/install.hpp"
+#include "image/sources/script.hpp"
 #include "modules/engine/shell_dump.hpp"
 #include "modules/engine/survey.hpp"
 #include "modules/report/loaded.hpp"
 #include "modules/state/value_stack.hpp"
+#include "modules/tcl/arguments.hpp"
 #include "placement/spans.hpp"
+#include "setup/calls.hpp"
 #include "setup/lines.hpp"
 #include "support.hpp"
 #include "sync/packages/simulation.hpp"
@@ -195,11 +200,34 @@ void read_setup_lines(Text text) {
     pam_faults(site);
 }
 
+/// As a site's prolog, a recipe's script, a server, a Tcl command's words, and rpm's headers.
+void read_small_formats(Text text) {
+    setup::call_in_script({"/nonexistent/cairn", "check"}, text, "f");
+    const auto server = parse_server(text, "1");
+    require(!server || !server->host.empty());
+
+    static const std::array<const char*, 1> no_variables{};
+    static modules::Session session{modules::Shell::named("bash").value(), no_variables.data(),
+                                    [](Text) {}};
+    modules::TclCall call{session, nullptr, "setenv", as_arguments(text)};
+    modules::plain_version(std::string{text});
+    bool respect = false;
+    try_each({[&] { take_options(call, respect); },
+              [&] {
+                  image::Script{"f", std::string{text}};
+              },
+              [&] { require(image::settle_rpm_headers(text, 7).size() == text.size()); }});
+}
+
 }  // namespace
 
 Targets system_targets() {
     using namespace std::string_literals;
     return {
+        {"small-formats",
+         {read_small_formats,
+          "\x8e\xad\xe8\x01\0\0\0\0\0\0\0\1\0\0\0\4\0\0\3\xf0\0\0\0\4\0\0\0\0\0\0\0\1time"
+          "#!/bin/sh -e\r\nexit\n/nonexistent/cairn check -d , --mode load 1.02 [::1]:7"s}},
         {"site-check", {read_site_check, "check|2|check_a|b|xA=1|-B=2"}},
         {"module-texts",
          {read_module_texts, "v\0P=/a\0-\0v\0P=/b:/a:/c\0f\0g=g() { x; }\0c\0g=complete -F g\0"s}},

@@ -16,6 +16,7 @@
 #include "common/text.hpp"
 #include "health/hardware/checks.hpp"
 #include "health/hardware/support.hpp"
+#include "health/server_address.hpp"
 
 namespace cairn::health::hardware {
 namespace {
@@ -23,11 +24,6 @@ namespace {
 using namespace std::chrono_literals;
 using std::chrono::microseconds;
 using std::chrono::milliseconds;
-
-struct Server {
-    std::string host;
-    std::string port = "123";
-};
 
 struct ClockRules {
     std::optional<milliseconds> most_error;
@@ -173,24 +169,6 @@ std::string examine_kernel(milliseconds most, Findings& findings) {
     return finding;
 }
 
-/// HOST, HOST:PORT, an IPv6 address or [ADDRESS]:PORT.
-Server read_server(const std::string& text) {
-    Server server{text};
-    const auto colon = text.rfind(':');
-    if (colon != std::string::npos && colon > 0 &&
-        (text.find(':') == colon || text[colon - 1] == ']')) {
-        server = {text.substr(0, colon), text.substr(colon + 1)};
-    }
-    if (server.host.starts_with('[') && server.host.ends_with(']')) {
-        server.host = server.host.substr(1, server.host.size() - 2);
-    }
-    if (server.host.empty() || server.host.find_first_of(" /,[]") != std::string::npos ||
-        parse_integer<std::uint16_t>(server.port).value_or(0) == 0) {
-        throw UsageError{quote(text) + " is not a server such as ntp1, ntp1:123 or [::1]:123"};
-    }
-    return server;
-}
-
 }  // namespace
 
 Check make_clock_skew(const Words& words) {
@@ -201,7 +179,11 @@ Check make_clock_skew(const Words& words) {
             if (rules.server) {
                 throw UsageError{"it takes one --server; give another a line of its own"};
             }
-            rules.server = read_server(option.value);
+            rules.server = parse_server(option.value, "123");
+            if (!rules.server) {
+                throw UsageError{quote(option.value) +
+                                 " is not a server such as ntp1, ntp1:123 or [::1]:123"};
+            }
         } else if (option.name == "--max-error") {
             rules.most_error = read_duration(option);
         } else {

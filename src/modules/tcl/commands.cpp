@@ -10,6 +10,7 @@
 
 #include "common/process.hpp"
 #include "common/text.hpp"
+#include "modules/tcl/arguments.hpp"
 
 namespace cairn::modules {
 namespace {
@@ -20,32 +21,10 @@ std::string truth(bool value) {
     return value ? "1" : "0";
 }
 
-const std::string& word(const TclCall& call, std::size_t place) {
-    if (place >= call.words.size()) {
-        throw Error{
-            fmt::format("{} needs {} argument{}", call.command, place + 1, place == 0 ? "" : "s")};
-    }
-    return call.words[place];
-}
-
 /// Lmod drops these, and modulefiles were written against that.
 std::string without_final_spaces(std::string text) {
     text.resize(text.find_last_not_of(' ') + 1);
     return text;
-}
-
-/// In lower case and without leading zeros, which strverscmp would take for fractions.
-std::string plain_version(const std::string& version) {
-    std::string plain = to_lower(version);
-    const auto is_digit = [&](std::size_t at) {
-        return at < plain.size() && plain[at] >= '0' && plain[at] <= '9';
-    };
-    for (std::size_t at = 0; at < plain.size(); ++at) {
-        while (plain[at] == '0' && is_digit(at + 1) && !is_digit(at - 1)) {
-            plain.erase(at, 1);
-        }
-    }
-    return plain;
 }
 
 std::string_view tcl_mode(const TclCall& call) {
@@ -54,37 +33,6 @@ std::string_view tcl_mode(const TclCall& call) {
            : mode == Mode::spider ? "spider"
            : mode >= Mode::show   ? "display"
                                   : "load";
-}
-
-/// Takes the options out of the words, and returns the call in Lua's table form.
-Value take_options(TclCall& call, bool& respect) {
-    Value table = Value::table();
-    Words rest;
-    for (std::size_t place = 0; place < call.words.size(); ++place) {
-        const std::string& text = call.words[place];
-        if (rest.size() > 1 && text.starts_with('#')) {
-            break;  // A comment that lacks its semicolon.
-        }
-        // After the name, a last word is the value, as in `setenv FLAGS -d`.
-        const bool may_be_option =
-            rest.size() != 1 || call.command == "module" || place + 1 < call.words.size();
-        if (may_be_option && (text == "-d" || text == "-delim" || text == "--delim")) {
-            table.with("delim", word(call, ++place));
-        } else if (may_be_option && text.starts_with("--delim=")) {
-            table.with("delim", text.substr(text.find('=') + 1));
-        } else if ((text == "--mode" || text == "-mode") && place + 1 < call.words.size()) {
-            const auto modes = split_words(call.words[++place]);
-            table.with("modeA", Value::list({modes.begin(), modes.end()}));
-        } else if (may_be_option && (text == "-r" || text == "-respect" || text == "--respect")) {
-            respect = true;
-        } else if (rest.empty() && text.starts_with('-')) {
-            throw Error{fmt::format("{} has no option {}", call.command, quote(text))};
-        } else {
-            rest.push_back(text);
-        }
-    }
-    call.words = std::move(rest);
-    return table;
 }
 
 template <Verb verb>
