@@ -98,7 +98,10 @@ void read_into(std::vector<SlurmLine>& lines, const std::string& path, std::set<
             includes.in_vain.push_back(line);
         }
         for (const std::string& other : others) {
-            read_into(lines, other, seen, backslashes, includes);
+            // A wildcard may match a folder, which gives Slurm no lines either.
+            if (std::error_code unreadable; !fs::is_directory(other, unreadable)) {
+                read_into(lines, other, seen, backslashes, includes);
+            }
         }
     }
 }

@@ -216,6 +216,7 @@ restart() {
     mkdir -p pam/old
     export SLURM_CONF=$PWD/slurm.conf
     touch slurm.conf
+    echo 'include pa*' >plugstack.conf
     printf 'a\0' | tee pam/.sshd.swp >pam/binary
     echo "session required $lib/pam_chos.so" | tee pam/sshd{.bak,.dpkg-old} >pam/sshd~
     run -0 cairn setup --remove --pam-dir pam
