@@ -219,9 +219,9 @@ start_with_a_large_job_waiting() {
     rm "$saved"
     mkdir "$saved"
     echo 'function hold(job) return job.name == "no" end' >policy.lua
+    refused=$(job -J no -t 1) # A policy counts as good once it has judged a job.
     eventually grep -q cairn_handover_policy "$CAIRN_SANDBOX/log/slurmctld.log"
     rmdir "$saved"
-    refused=$(job -J no -t 1)
     patience=120 eventually test -f "$saved"
     echo 'hold = = 1' >policy.lua
     scontrol reconfigure
