@@ -7,6 +7,7 @@ src_health_libhealth_la_SOURCES = \
 	src/health/engine.cpp src/health/engine.hpp \
 	src/health/job_report.cpp src/health/job_report.hpp \
 	src/health/mask.cpp src/health/mask.hpp \
+	src/health/mask_cost.cpp src/health/mask_cost.hpp \
 	src/health/nhc_conf.cpp \
 	src/health/nhc_line.cpp src/health/nhc_line.hpp \
 	src/health/nhc_settings.cpp src/health/nhc_settings.hpp \

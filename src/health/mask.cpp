@@ -13,6 +13,7 @@
 
 #include "common/error.hpp"
 #include "common/text.hpp"
+#include "health/mask_cost.hpp"
 
 namespace cairn::health {
 namespace {
@@ -29,49 +30,13 @@ std::string_view inner(std::string_view text) {
     return text.substr(1, text.size() - 2);
 }
 
-/// regcomp copies what `+` and `{N,M}` repeat, so "x+++..." doubles with each letter. This errs on
-/// the large side, and takes what stands in brackets for operators too.
-void refuse_if_too_large(std::string_view pattern) {
-    constexpr std::uint64_t most_parts = 20'000;
-    struct Group {
-        std::uint64_t earlier = 0;
-        std::uint64_t last = 0;
-    };
-    std::vector<Group> open(1);
-    std::uint64_t total = 0;
-    for (std::size_t at = 0; at < pattern.size(); ++at) {
-        const char letter = pattern[at];
-        std::uint64_t copies = letter == '+' ? 2 : 1;
-        if (const auto end = pattern.find('}', at); letter == '{' && end != pattern.npos) {
-            for (const auto bound : split(pattern.substr(at + 1, end - at - 1), ',')) {
-                copies = std::max(
-                    copies, parse_integer<std::uint32_t>(bound).value_or(0) + std::uint64_t{1});
-            }
-            at = copies > 1 ? end : at;
-        }
-        if (letter == '(') {
-            open.emplace_back();
-        } else if (letter == ')' && open.size() > 1) {
-            const std::uint64_t whole = open.back().earlier + open.back().last;
-            open.pop_back();
-            open.back().earlier += std::exchange(open.back().last, whole);
-        } else if (copies > 1 || letter == '*' || letter == '?') {
-            total += open.back().last * (copies - 1);
-            open.back().last *= copies;
-        } else {
-            at += letter == '\\' ? 1 : 0;
-            open.back().earlier += std::exchange(open.back().last, 1);
-            ++total;
-        }
-        if (total > most_parts) {
-            throw UsageError{fmt::format("its repeats come to more than {} parts", most_parts)};
-        }
-    }
-}
-
 Test regex_test(const std::string& pattern) {
-    refuse_if_too_large(pattern);
     auto compiled = std::make_unique<regex_t>();
+    if (regex_may_be_slow(pattern)) {
+        within_budget([&] {
+            return ::regcomp(compiled.get(), pattern.c_str(), REG_EXTENDED | REG_NOSUB) == 0;
+        });
+    }
     if (const int code = ::regcomp(compiled.get(), pattern.c_str(), REG_EXTENDED | REG_NOSUB)) {
         std::array<char, 128> cause{};
         ::regerror(code, compiled.get(), cause.data(), cause.size());
@@ -164,6 +129,10 @@ Test make_test(std::string_view pattern) {
     };
 }
 
+UsageError bad_mask(std::string_view text, const UsageError& cause) {
+    return UsageError{fmt::format("bad mask {}: {}", quote(text), cause.what())};
+}
+
 std::string_view without_negation(std::string_view text) {
     return text.substr(text.starts_with('!') ? 1 : 0);
 }
@@ -174,7 +143,7 @@ Mask::Mask(std::string_view text) : text_{text}, negated_{text.starts_with('!')}
     try {
         test_ = make_test(without_negation(text));
     } catch (const UsageError& error) {
-        throw UsageError{fmt::format("bad mask {}: {}", quote(text), error.what())};
+        throw bad_mask(text, error);
     }
 }
 
@@ -194,6 +163,17 @@ Mask Mask::for_hosts(std::string_view text) {
         throw UsageError{fmt::format(
             "bad mask {}: it can match no host; write gpu*, /^gpu[0-9]+/ or {{n[01-20],login1}}",
             quote(text))};
+    }
+    // A check's masks are matched under its deadline, but these before any check runs.
+    if (enclosed(pattern, '/', '/') ? regex_may_be_slow(inner(pattern))
+                                    : glob_may_be_slow(pattern)) {
+        mask.test_ = [test = std::move(mask.test_), text = mask.text_](const std::string& host) {
+            try {
+                return within_budget([&] { return test(host); });
+            } catch (const UsageError& error) {
+                throw bad_mask(text, error);
+            }
+        };
     }
     return mask;
 }

@@ -331,6 +331,9 @@ reply() {
         echo "$mask || check_file_test -d /" >nhc.conf
         refuses 2 'its repeats come to more than 20000 parts' cairn check --config nhc.conf --lint
     done
+    echo "/K?$(repeat 13 +)/ || check_file_test -d /" >nhc.conf
+    refuses 2 'it takes more than 250 ms' cairn check --config nhc.conf --lint
+    has nhc.conf:1:
     echo '/^(n[0-9]{1,5}|[a-z+]+)+$/ || check_file_test -d /' >nhc.conf
     cairn check --config nhc.conf --lint
 }

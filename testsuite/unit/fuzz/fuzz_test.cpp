@@ -18,6 +18,7 @@ TEST(Fuzz, WhatOnceFailedIsReadOrRefused) {
     const std::vector<std::pair<std::string, std::string>> inputs{
         // To bash, a vertical tab does not end a word.
         {"nhc-conf", "* || process_check\vx\n"},
+        {"mask", "/K?" + std::string(13, '+') + "/"},
         {"mask", "/7" + std::string(40, '+') + "/"},
     };
     for (const auto& entry : inputs) {

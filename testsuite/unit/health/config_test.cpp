@@ -69,6 +69,19 @@ TEST(Mask, RefusesWhatCouldNeverMatch) {
     }
 }
 
+TEST(Mask, AnIntricateOneMatchesOrIsRefusedInTime) {
+    for (const char* mask : {R"(/\bn[0-9]{1,40}$/)", R"(/n(0)\1/)", "@(n|m)+([0-9])"}) {
+        EXPECT_TRUE(Mask::for_hosts(mask).matches("n001")) << mask;
+        EXPECT_FALSE(Mask::for_hosts(mask).matches("login")) << mask;
+    }
+    for (const char* mask : {"/K?+++++++++++++/", "+(n|n)x", "*(*(*))x"}) {
+        EXPECT_THAT(error_of<UsageError>(
+                        [&] { std::ignore = Mask::for_hosts(mask).matches(std::string(60, 'n')); }),
+                    HasSubstr("more than 250 ms"))
+            << mask;
+    }
+}
+
 TEST(Mask, HoldsExactlyTheNumbersOfARange) {
     EXPECT_TRUE(rc::check([](std::uint8_t one, std::uint8_t other, std::uint8_t number) {
         const Mask mask{fmt::format("{{x,n[{:03}-{:03}]}}", one, other)};
