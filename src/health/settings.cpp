@@ -25,7 +25,8 @@ void read_brake(const ConfigSection& section, Brake& brake) {
 
 void read_gmond(const ConfigEntry& entry, Settings& settings) {
     const auto server = parse_server(entry.value, settings.gmond_port);
-    if (!server) {
+    // Without brackets, the end of an IPv6 address may be meant as the port.
+    if (!server || (server->host.find(':') != std::string::npos && !entry.value.starts_with('['))) {
         entry.refuse("of the form HOST or HOST:PORT");
     }
     settings.gmond_host = server->host;

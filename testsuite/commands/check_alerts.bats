@@ -98,7 +98,7 @@ END
 
 @test "malformed settings are refused by line" {
     conf true
-    for line in 'brake = 0.25' 'gmond = host:port' 'webhook = file:///etc/passwd' 'hold_after = 99'; do
+    for line in 'brake = 0.25' 'gmond = host:port' 'gmond = fe80::1:8649' 'webhook = file:///etc/passwd' 'hold_after = 99'; do
         configure "$line"
         run -2 cairn check
         has "cairn.conf:5: ${line%% *}"
