@@ -111,8 +111,9 @@ std::vector<Edit> lines_in_the_way(const Site& site, const std::vector<Part>& pa
     for (const SlurmLine& line : lines_with_files_of(site, parts)) {
         add(line);
     }
+    const std::vector<Program> programs = programs_of(parts, all);
     for (const SlurmLine& hook : site.hooks()) {
-        for (const Program& program : programs_of(parts, all)) {
+        for (const Program& program : programs) {
             if (const auto call = find_call(program, hook.value())) {
                 add(hook, call->where.line == 0 ? "" : "only the call in that script");
             }

@@ -199,8 +199,11 @@ bool Site::meets(const Need& need) const {
 bool Site::uses(const Part& part) const {
     return std::ranges::any_of(part.needs, [&](const Need& need) {
         if (need.kind == Need::Kind::pam) {
-            return std::ranges::any_of(
-                pam, [&](const auto& one) { return has_module(*this, {one.first}, need); });
+            Words names;
+            for (const auto& service : pam) {
+                names.push_back(service.first);
+            }
+            return has_module(*this, std::move(names), need);
         }
         return need.role == Need::Role::mark && meets(need);
     });
