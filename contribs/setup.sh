@@ -143,7 +143,7 @@ find_slurm_source() {
 debian_mirror() {
     # shellcheck disable=SC2016  # These are apt's variables.
     apt-get indextargets --no-release-info --format '$(REPO_URI)' 'Created-By: Packages' \
-        'Component: main' "Release: $(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)" | head -n 1
+        'Component: main' "Release: $(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)" | sed -n 1p
 }
 
 # make_debian_root SUITE DIR: a small Debian from that mirror, in which packages start no service.

@@ -54,6 +54,12 @@ setup() { cd "$BATS_TEST_TMPDIR" || return; }
     grep -F "cairn ($version) " "$top/debian/changelog"
 }
 
+@test "no script with pipefail pipes into a reader that leaves early, which fails now and then" {
+    cd "$top"
+    run -0 grep -rlE '^set -[a-z]*o pipefail' contribs etc testsuite
+    run -1 grep -nE '(^|[^|])\| *(head|grep -[a-zA-Z]*[qm])' "${lines[@]}" contribs/setup.sh
+}
+
 @test "every link in the manual leads to a file and a heading that are there" {
     cd "$top"
     anchors() { sed -n 's/^#\+ //p' "$1" | tr 'A-Z ' 'a-z-' | tr -cd 'a-z0-9_\n-'; }

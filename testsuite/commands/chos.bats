@@ -16,6 +16,11 @@ setup() { cd "$BATS_TEST_TMPDIR" || return; }
     equal "$(ls mine)" file
     BUSYBOX=/bin/ls run -1 "$top/contribs/make-stand-in-root" new
     has "needs shared libraries"
+    # More than a pipe holds, so that a reader which leaves early would kill this ldd.
+    mkdir bin && printf '#!/bin/sh\nseq -f "lib%%g.so => /lib" 20000\n' | install /dev/stdin bin/ldd
+    PATH=$PWD/bin:$PATH run -1 "$top/contribs/make-stand-in-root" new
+    has "needs shared libraries"
+    [[ ! -e new ]]
 }
 
 @test "chos lists the environments of CHOS's own file, and refuses bad options" {
