@@ -84,8 +84,7 @@ std::string Worker::finish() {
         }
     }
     pid_ = 0;
-    return WIFSIGNALED(status) ? fmt::format("killed by signal {}", WTERMSIG(status))
-                               : "its process ended early";
+    return WIFSIGNALED(status) ? fmt::format("killed by signal {}", WTERMSIG(status)) : unknown_end;
 }
 
 SharedNote::SharedNote()

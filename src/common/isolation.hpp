@@ -33,6 +33,7 @@ class Worker {
     /// Closes the channel and gives the child a moment to end, then kills it. One that is stuck in
     /// the kernel is left behind. Returns how it ended: "killed by signal 11".
     std::string finish();
+    static constexpr const char* unknown_end = "its process ended early";
 
   private:
     pid_t pid_ = 0;

@@ -121,7 +121,12 @@ bool within_budget(const std::function<bool()>& work) {
         send(work() ? "1" : "0");
     });
     if (trial.records.empty()) {
-        throw UsageError{fmt::format("it takes more than {} ms; write it more simply", budget_ms)};
+        // On a busy node, the child's signal may be learnt too late.
+        const bool is_spent = trial.fault == fmt::format("killed by signal {}", SIGPROF) ||
+                              trial.fault == Worker::unknown_end;
+        throw UsageError{
+            is_spent ? fmt::format("it takes more than {} ms; write it more simply", budget_ms)
+                     : "it could not be tried: " + trial.fault.value_or("")};
     }
     return trial.records.front() == "1";
 }

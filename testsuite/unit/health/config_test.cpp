@@ -5,6 +5,7 @@
 #include "../testing.hpp"
 #include "common/text.hpp"
 #include "health/mask.hpp"
+#include "health/mask_cost.hpp"
 #include "health/plan.hpp"
 #include "health/words.hpp"
 
@@ -80,6 +81,11 @@ TEST(Mask, AnIntricateOneMatchesOrIsRefusedInTime) {
                     HasSubstr("more than 250 ms"))
             << mask;
     }
+}
+
+TEST(Mask, ATrialThatDiesOfAnotherCauseSaysSo) {
+    EXPECT_EQ(error_of<UsageError>([] { within_budget([] { return ::raise(SIGKILL) == 0; }); }),
+              "it could not be tried: killed by signal 9");
 }
 
 TEST(Mask, HoldsExactlyTheNumbersOfARange) {
