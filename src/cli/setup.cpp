@@ -8,6 +8,7 @@
 #include "common/paths.hpp"
 #include "setup/edits.hpp"
 #include "setup/removal.hpp"
+#include "setup/this_site.hpp"
 
 namespace {
 
@@ -127,7 +128,7 @@ int main(int argc, char** argv) {
                 .option("--pam-dir", given.pam_folder, "DIR", "The PAM services (/etc/pam.d)")
                 .flag("--json", given.json, "Print JSON")
                 .action([&] {
-                    const Site site = Site::read(given.pam_folder);
+                    const Site site = this_site(given.pam_folder);
                     for (const std::string& why : site.unread_pam) {
                         fmt::print(stderr, "cairn setup: passed over: {}\n", why);
                     }

@@ -42,7 +42,7 @@ void add_section(std::vector<ConfigSection>& sections, std::string_view line, co
         throw ConfigError{where, fmt::format("{} is not a header such as [{}]", quote(line),
                                              syntax.sections.front())};
     }
-    std::string name = to_lower(trim(line.substr(1, close - 1)));
+    std::string name = section_begun_by(line);
     if (!holds(syntax.sections, name)) {
         throw ConfigError{where, fmt::format("unknown section {}{}", quote(name),
                                              did_you_mean(name, syntax.sections))};
@@ -79,6 +79,10 @@ void add_entry(ConfigSection& section, std::string_view line, const Location& wh
 }
 
 }  // namespace
+
+std::string section_begun_by(std::string_view line) {
+    return line.starts_with('[') ? to_lower(trim(line.substr(1, line.find(']') - 1))) : "";
+}
 
 std::vector<ConfigSection> parse_ini(std::string_view text, const std::string& file,
                                      const IniSyntax& syntax) {

@@ -22,6 +22,9 @@ struct IniSyntax {
     std::vector<std::string> list_keys;
 };
 
+/// Its name, or "" if the trimmed line is no header.
+std::string section_begun_by(std::string_view line);
+
 /// The sections in the order written. Throws a ConfigError.
 std::vector<ConfigSection> parse_ini(std::string_view text, const std::string& file,
                                      const IniSyntax& syntax);

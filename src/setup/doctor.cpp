@@ -11,6 +11,7 @@
 #include "common/encoding.hpp"
 #include "common/file.hpp"
 #include "common/installation.hpp"
+#include "common/isolation.hpp"
 #include "common/paths.hpp"
 #include "common/process.hpp"
 #include "common/text.hpp"
@@ -202,13 +203,16 @@ class Doctor {
 
     void configuration() {
         begin("configuration");
-        try {
-            if (!site_.config_fault.empty()) {
-                throw Error{site_.config_fault};
-            }
-            read_sections();
-        } catch (const Error& error) {
-            fault(error.what(), "mend that line; `man cairn.conf` lists the keys");
+        const Transcript reading =
+            run_isolated(patience_with_files, [&](const Send&) { read_sections(); });
+        if (reading.timed_out) {
+            fault(fmt::format("no answer within {} from a file that {} names",
+                              format_duration(patience_with_files), site_.cairn_conf),
+                  "mend or unmount its file system");
+            return;
+        }
+        if (reading.fault) {
+            fault(*reading.fault, "mend that line; `man cairn.conf` lists the keys");
             return;
         }
         Words names;
@@ -370,6 +374,9 @@ class Doctor {
 
     /// Those that no part's self-test reads.
     void read_sections() const {
+        if (!site_.config_fault.empty()) {
+            throw Error{site_.config_fault};
+        }
         modules::site_settings(site_.config);
         placement::read_settings(site_.config);
         image::configured_store(site_.config);

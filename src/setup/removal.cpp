@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "common/ini.hpp"
 #include "common/installation.hpp"
 #include "common/paths.hpp"
 #include "common/text.hpp"
@@ -14,54 +15,11 @@ namespace {
 
 using Kind = Need::Kind;
 
-std::vector<SlurmLine> lines_with_files_of(const Site& site, const std::vector<Part>& parts) {
-    Words files;
-    for (const Part& part : parts) {
-        std::ranges::copy(part.files, std::back_inserter(files));
-    }
-    std::vector<SlurmLine> lines = site.slurm;
-    lines.insert(lines.end(), site.plugstack.begin(), site.plugstack.end());
-    for (const auto& service : site.pam) {
-        std::ranges::copy(service.second, std::back_inserter(lines));
-    }
-    std::erase_if(lines, [&](const SlurmLine& line) {
-        auto words = split_words(line.text);
-        const std::string value = line.value();
-        words.push_back(value);
-        return std::ranges::none_of(files, [&](const std::string& file) {
-            // Slurm finds a plugin without a folder through PluginDir.
-            return (file.ends_with(".so") && value == last_part(file)) ||
-                   std::ranges::any_of(words, [&](std::string_view word) {
-                       return is_same_path(std::string{word}, file);
-                   });
-        });
+bool has_file(const Part& part, const std::string& path) {
+    return std::ranges::any_of(part.files, [&](const std::string& file) {
+        // Slurm and PAM find a plugin without a folder in folders of their own.
+        return (file.ends_with(".so") && path == last_part(file)) || is_same_path(path, file);
     });
-    return lines;
-}
-
-std::vector<Program> programs_of(const std::vector<Part>& parts, bool all) {
-    constexpr std::string_view prefix = "cairn-";
-    const std::string cairn = installation().bin + "/cairn";
-    std::vector<Program> programs;
-    if (all) {
-        programs.push_back({cairn});
-    }
-    for (const Part& part : parts) {
-        for (const std::string& file : part.files) {
-            if (!file.ends_with(".so")) {
-                programs.push_back({file});
-            }
-            if (const std::string name = last_part(file); name.starts_with(prefix)) {
-                programs.push_back({cairn, name.substr(prefix.size())});
-            }
-        }
-        for (const Need& need : part.needs) {
-            if (all && need.kind == Kind::program) {
-                programs.push_back({need.values.front()});
-            }
-        }
-    }
-    return programs;
 }
 
 /// The part's heading in cairn.conf, if a hook would go on acting on it without the part's files.
@@ -77,8 +35,7 @@ std::optional<SlurmLine> section_for_hooks(const Site& site, const Part& part) {
     }
     for (const SlurmLine& line :
          read_slurm_lines(site.cairn_conf, {.backslashes = Backslashes::are_text})) {
-        if (line.text.starts_with('[') &&
-            equal_ignoring_case(trim(split(line.text, ']').front().substr(1)), part.name)) {
+        if (section_begun_by(line.text) == part.name) {
             return line;
         }
     }
@@ -108,8 +65,11 @@ std::vector<Edit> lines_in_the_way(const Site& site, const std::vector<Part>& pa
             return !all && line.value().find('/') == std::string::npos &&
                    exists(path_in(installation().plugins, line.value()));
         });
-    for (const SlurmLine& line : lines_with_files_of(site, parts)) {
-        add(line);
+    for (const NamedCode& code : site.named_code()) {
+        if (std::ranges::any_of(parts,
+                                [&](const Part& part) { return has_file(part, code.path); })) {
+            add(code.line);
+        }
     }
     const std::vector<Program> programs = programs_of(parts, all);
     for (const SlurmLine& hook : site.hooks()) {

@@ -9,7 +9,6 @@
 #include "common/file.hpp"
 #include "common/installation.hpp"
 #include "common/paths.hpp"
-#include "common/surroundings.hpp"
 #include "common/text.hpp"
 #include "setup/calls.hpp"
 
@@ -22,6 +21,11 @@ bool lists(std::string_view list, std::string_view item) {
     return std::ranges::any_of(split(list, ','), [&](std::string_view one) {
         return equal_ignoring_case(one.substr(one.starts_with(type) ? type.size() : 0), item);
     });
+}
+
+bool is_hook(std::string_view key) {
+    return key == "healthcheckprogram" || key.find("prolog") != key.npos ||
+           key.find("epilog") != key.npos;
 }
 
 bool is_copy(const std::string& name) {
@@ -44,6 +48,14 @@ std::optional<std::string> pam_include(const SlurmLine& line) {
     return std::nullopt;
 }
 
+bool mentions_pam_chos(const std::string& path) {
+    try {
+        return read_file(path).find("pam_chos.so") != std::string::npos;
+    } catch (const Error&) {
+        return false;
+    }
+}
+
 void read_pam(Site& site) {
     Words names = list_folder(site.pam_folder);
     std::erase_if(names, is_copy);
@@ -55,12 +67,10 @@ void read_pam(Site& site) {
                                         !site.pam.try_emplace(name).second) {
             continue;
         }
-        std::string bytes;
         try {
-            bytes = read_file(path);
             site.pam[name] = read_slurm_lines(path, {.backslashes = Backslashes::continue_lines});
         } catch (const Error& error) {
-            if (bytes.find("pam_chos.so") != std::string::npos) {
+            if (mentions_pam_chos(path)) {
                 throw;
             }
             site.unread_pam.emplace_back(error.what());
@@ -102,24 +112,12 @@ bool shares_nodes(std::string_view parameter) {
     return unit == "cr_cpu" || unit == "cr_core" || unit == "cr_socket";
 }
 
-Site Site::read(const std::string& pam_folder) {
-    for (const std::string& named : {environment_value("SLURM_CONF"), pam_folder}) {
-        if (!named.empty() && !exists(named)) {
-            throw UsageError{"there is no " + named};
-        }
-    }
-    std::string slurm_conf = slurm_conf_path();
-    // That is where slurmd keeps what it fetched from the controller.
-    if (constexpr const char* fetched = "/run/slurm/conf/slurm.conf";
-        std::getenv("SLURM_CONF") == nullptr && !exists(slurm_conf) && exists(fetched)) {
-        slurm_conf = fetched;
-    }
-    return read(slurm_conf, Config::default_path(), pam_folder.empty() ? "/etc/pam.d" : pam_folder);
-}
-
 Site Site::read(const std::string& slurm_conf, const std::string& cairn_conf,
-                const std::string& pam_folder) {
+                const std::string& pam_folder,
+                const std::function<void(const std::string&)>& on_reading) {
+    const std::string or_included = " or a file that it includes";
     Site site{.slurm_conf = slurm_conf, .pam_folder = pam_folder, .cairn_conf = cairn_conf};
+    on_reading(slurm_conf + or_included);
     SlurmIncludes includes;
     site.slurm = slurm_settings(read_slurm_lines(site.slurm_conf, {.includes = &includes}));
     site.missing_includes = std::move(includes.in_vain);
@@ -127,11 +125,14 @@ Site Site::read(const std::string& slurm_conf, const std::string& cairn_conf,
     const std::string named = site.value("PlugStackConfig");
     site.plugstack_conf =
         named.empty() ? path_in(parent_folder(site.slurm_conf), "plugstack.conf") : named;
+    on_reading(site.plugstack_conf + or_included);
     SlurmIncludes stacks;
     site.plugstack = read_slurm_lines(site.plugstack_conf,
                                       {.backslashes = Backslashes::are_text, .includes = &stacks});
     site.plugstack_files = std::move(stacks.files);
+    on_reading(pam_folder + or_included);
     read_pam(site);
+    on_reading(cairn_conf);
     try {
         site.config = Config::load(site.cairn_conf);
     } catch (const Error& error) {
@@ -152,11 +153,32 @@ std::string Site::value(std::string_view key) const {
 std::vector<SlurmLine> Site::hooks() const {
     std::vector<SlurmLine> found;
     std::ranges::copy_if(slurm, std::back_inserter(found), [](const SlurmLine& line) {
-        const std::string key = to_lower(line.key());
-        return line.value().starts_with('/') &&
-               (key == "healthcheckprogram" || key.find("prolog") != std::string::npos ||
-                key.find("epilog") != std::string::npos);
+        return line.value().starts_with('/') && is_hook(to_lower(line.key()));
     });
+    return found;
+}
+
+std::vector<NamedCode> Site::named_code() const {
+    std::vector<NamedCode> found;
+    for (const SlurmLine& line : slurm) {
+        const std::string key = to_lower(line.key());
+        if (is_hook(key) || key.ends_with("prog") || key.ends_with("program")) {
+            found.push_back({line, line.value()});
+        }
+    }
+    const auto add_words = [&](const std::vector<SlurmLine>& lines) {
+        for (const SlurmLine& line : lines) {
+            for (const std::string_view word : split_words(line.text)) {
+                if (word.starts_with('/') || word.ends_with(".so")) {
+                    found.push_back({line, std::string{word}});
+                }
+            }
+        }
+    };
+    add_words(plugstack);
+    for (const auto& service : pam) {
+        add_words(service.second);
+    }
     return found;
 }
 

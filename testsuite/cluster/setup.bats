@@ -227,6 +227,54 @@ restart() {
     has "a PAM service is passed over: pam/binary"
 }
 
+@test "a plugin's bare name is in the way, as is a program under any of Slurm's keys" {
+    mkdir pam
+    export SLURM_CONF=$PWD/slurm.conf
+    ln -s "$CAIRN_PREFIX/bin/nhc" other-name
+    printf '%s\n' "UnkillableStepProgram=$PWD/other-name" "MailProg=$CAIRN_PREFIX/bin/nhc" >slurm.conf
+    echo 'session required pam_chos.so' >pam/login
+    run -1 cairn setup --remove check chos-login --pam-dir pam
+    for text in slurm.conf:1 slurm.conf:2 pam/login:1; do has "$text"; done
+}
+
+@test "a dead mount stops setup and doctor only if they need it, and is then named" {
+    need_root
+    [[ -w /dev/fuse ]] || skip "needs /dev/fuse"
+    mkdir real dead pam
+    for name in state include prolog call plugins spank policy; do mkdir $name && touch $name/slurm.conf; done
+    echo "StateSaveLocation=$PWD/dead/state" >state/slurm.conf
+    echo "Include $PWD/dead/nodes.conf" >include/slurm.conf
+    echo "Prolog=$PWD/dead/prolog" >prolog/slurm.conf
+    echo "Epilog=$PWD/mine" >call/slurm.conf
+    echo "$PWD/dead/bin/nhc" >mine
+    echo "PluginDir=/slurm:$PWD/dead/lib" >plugins/slurm.conf
+    echo "optional $PWD/dead/x11.so" >spank/plugstack.conf
+    echo SchedulerType=sched/cairn >policy/slurm.conf
+    printf '[sched]\npolicy = %s\n' "$PWD/dead/policy.lua" >policy/cairn.conf
+    # shellcheck disable=SC2016  # For the inner shell.
+    timeout 120 unshare --mount --net --pid --fork --kill-child bash -c 'bindfs -f real dead & server=$!
+        until grep -q "$PWD/dead" /proc/mounts; do sleep 0.05; done
+        kill -STOP $server
+        ask() { SLURM_CONF=$PWD/$1/slurm.conf cairn "${@:2}" --pam-dir pam >"$1/said" 2>&1; echo "status $?" >>"$1/said"; }
+        for name in state include prolog call plugins spank; do ask $name setup --remove & asked+=($!); done
+        ask policy doctor
+        wait "${asked[@]}"
+        kill -KILL $server'
+    equal "$(cat state/said)" "status 0"
+    while read -r name text; do
+        run -0 cat "$name/said"
+        has "no answer within 10 s from $text"
+        has "status 1"
+    done <<END
+include $PWD/include/slurm.conf or a file that it includes
+prolog $PWD/dead/prolog, which $PWD/prolog/slurm.conf:1 names
+call $PWD/mine, which $PWD/call/slurm.conf:1 names, or what it calls
+plugins $PWD/dead/lib, which PluginDir names
+spank $PWD/dead/x11.so, which $PWD/spank/plugstack.conf:1 names
+policy a file that $PWD/policy/cairn.conf names
+END
+}
+
 @test "the lines of setup make a plain Slurm run those parts, and doctor follows" {
     start_cluster --nodes 1 --slurm-conf JobSubmitPlugins= --slurm-conf PluginDir=
     : >"$CAIRN_SANDBOX/plugstack.conf"
