@@ -8,7 +8,7 @@
 #include "cli/printing.hpp"
 #include "cli/report.hpp"
 #include "common/installation.hpp"
-#include "setup/this_site.hpp"
+#include "setup/watch.hpp"
 
 namespace {
 
@@ -16,7 +16,7 @@ using namespace cairn;
 using setup::Finding;
 
 int report(const std::string& pam_folder, bool json) {
-    const auto findings = examine(setup::this_site(pam_folder), installation().slurm_version);
+    const auto findings = examine(setup::Site::read(pam_folder), installation().slurm_version);
     const bool is_well = std::ranges::count(findings, Finding::Level::fault, &Finding::level) == 0;
     Json list = Json::array();
     for (const Finding& finding : findings) {
@@ -51,6 +51,6 @@ int main(int argc, char** argv) {
         [&](cli::Command& command) {
             command.option("--pam-dir", pam_folder, "DIR", "The PAM services (/etc/pam.d)")
                 .flag("--json", json, "Print JSON")
-                .action([&] { return report(pam_folder, json); });
+                .action([&] { return setup::watched([&] { return report(pam_folder, json); }); });
         });
 }

@@ -8,7 +8,7 @@
 #include "common/paths.hpp"
 #include "setup/edits.hpp"
 #include "setup/removal.hpp"
-#include "setup/this_site.hpp"
+#include "setup/watch.hpp"
 
 namespace {
 
@@ -113,6 +113,19 @@ int show_setup(const Site& site, const Arguments& given) {
     return 0;
 }
 
+int show(const Arguments& given) {
+    const Site site = Site::read(given.pam_folder);
+    for (const std::string& why : site.unread_pam) {
+        fmt::print(stderr, "cairn setup: passed over: {}\n", why);
+    }
+    if (!given.remove && !site.config_fault.empty()) {
+        throw UsageError{site.config_fault};
+    }
+    return given.remove          ? show_removal(site, given)
+           : given.parts.empty() ? list_parts(site, given.json)
+                                 : show_setup(site, given);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -127,17 +140,6 @@ int main(int argc, char** argv) {
                       "Print the lines that must go before these parts, or all, can")
                 .option("--pam-dir", given.pam_folder, "DIR", "The PAM services (/etc/pam.d)")
                 .flag("--json", given.json, "Print JSON")
-                .action([&] {
-                    const Site site = this_site(given.pam_folder);
-                    for (const std::string& why : site.unread_pam) {
-                        fmt::print(stderr, "cairn setup: passed over: {}\n", why);
-                    }
-                    if (!given.remove && !site.config_fault.empty()) {
-                        throw UsageError{site.config_fault};
-                    }
-                    return given.remove          ? show_removal(site, given)
-                           : given.parts.empty() ? list_parts(site, given.json)
-                                                 : show_setup(site, given);
-                });
+                .action([&] { return watched([&] { return show(given); }); });
         });
 }

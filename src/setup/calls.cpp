@@ -8,6 +8,7 @@
 #include "common/paths.hpp"
 #include "common/slurm_files.hpp"
 #include "common/text.hpp"
+#include "setup/watch.hpp"
 
 namespace cairn::setup {
 namespace {
@@ -18,26 +19,6 @@ bool ends_script(std::string_view line) {
     return (line.starts_with("exit") && words[0] == "exit") ||
            (line.starts_with("exec") && words[0] == "exec" && words.size() > 1 &&
             words[1].find_first_of("<>") == std::string_view::npos);
-}
-
-bool calls(std::string_view line, const Program& program) {
-    using namespace std::string_view_literals;
-    constexpr std::string_view marks = "\"'`()[]{};&|<>=:,\0"sv;
-    std::string code{without_comment(line)};
-    std::ranges::replace_if(
-        code, [&](char one) { return marks.find(one) != marks.npos; }, ' ');
-    const auto words = split_words(code);
-    for (std::size_t at = 0; at < words.size(); ++at) {
-        // As in ${NHC:-/usr/bin/nhc}.
-        const std::string path{words[at].substr(words[at].starts_with('-') ? 1 : 0)};
-        // Other paths are not looked up, since they may lie on a server that hangs.
-        if (last_part(path) == last_part(program.path) && is_same_path(path, program.path) &&
-            (program.command.empty() ||
-             (at + 1 < words.size() && words[at + 1] == program.command))) {
-            return true;
-        }
-    }
-    return false;
 }
 
 /// Empty for a file that cannot be read here, or is too large for a script.
@@ -76,6 +57,31 @@ std::vector<Program> programs_of(const std::vector<Part>& parts, bool all) {
     return programs;
 }
 
+bool calls(std::string_view line, const Program& program) {
+    if (line.find('/') == line.npos) {
+        return false;
+    }
+    using namespace std::string_view_literals;
+    constexpr std::string_view marks = "\"'`()[]{};&|<>=:,\0"sv;
+    std::string code{without_comment(line)};
+    std::ranges::replace_if(
+        code, [&](char one) { return marks.find(one) != marks.npos; }, ' ');
+    const auto words = split_words(code);
+    for (std::size_t at = 0; at < words.size(); ++at) {
+        // As in ${NHC:-/usr/bin/nhc}.
+        const std::string path{words[at].substr(words[at].starts_with('-') ? 1 : 0)};
+        // Other paths are not looked up, since they may lie on a server that hangs.
+        if (last_part(path) == last_part(program.path) &&
+            (program.command.empty() ||
+             (at + 1 < words.size() && words[at + 1] == program.command))) {
+            if (const Awaiting step{path}; is_same_path(path, program.path)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 std::optional<Call> call_in_script(const Program& program, std::string_view text,
                                    const std::string& file) {
     Call call{{file, 0}};
@@ -92,6 +98,7 @@ std::optional<Call> call_in_script(const Program& program, std::string_view text
 }
 
 std::optional<Call> find_call(const Program& program, const std::string& pattern) {
+    const Awaiting step{pattern};
     std::vector<std::string> files = paths_matching(pattern);
     if (files.empty()) {
         files.push_back(pattern);

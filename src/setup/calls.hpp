@@ -28,7 +28,10 @@ struct Call {
 /// With `all`, also those that several parts share: `cairn` and the hooks.
 std::vector<Program> programs_of(const std::vector<Part>& parts, bool all);
 
-/// The first by a full path, outside a comment.
+/// By a full path, outside a comment.
+bool calls(std::string_view line, const Program& program);
+
+/// The first line that does.
 std::optional<Call> call_in_script(const Program& program, std::string_view text,
                                    const std::string& file);
 

@@ -11,7 +11,6 @@
 #include "common/encoding.hpp"
 #include "common/file.hpp"
 #include "common/installation.hpp"
-#include "common/isolation.hpp"
 #include "common/paths.hpp"
 #include "common/process.hpp"
 #include "common/text.hpp"
@@ -24,6 +23,7 @@
 #include "setup/calls.hpp"
 #include "setup/edits.hpp"
 #include "setup/lines.hpp"
+#include "setup/watch.hpp"
 
 namespace cairn::setup {
 namespace {
@@ -33,6 +33,7 @@ using Level = Finding::Level;
 
 /// A program that cannot be started counts as one that failed.
 ProcessResult ask(const Words& argv, const std::string& input = "") {
+    const Awaiting step{Awaiting::Step{argv.front() + " or a folder in PATH", 30s}};
     try {
         return run_process({.argv = argv, .input = input, .timeout = 20s});
     } catch (const SystemError& error) {
@@ -55,6 +56,7 @@ Words guarded_paths(const Site& site) {
     std::ranges::copy(site.plugstack_files, std::back_inserter(paths));
     paths.push_back(site.cairn_conf);
     for (const SlurmLine& hook : site.hooks()) {
+        const Awaiting step{hook.value()};
         std::ranges::copy(paths_matching(hook.value()), std::back_inserter(paths));
     }
     for (const SlurmLine& line : site.plugstack) {
@@ -134,6 +136,7 @@ class Doctor {
         }
         for (const SlurmLine& hook : site_.hooks()) {
             const std::string path = hook.value();
+            const Awaiting step{path};
             if (const std::string name = last_part(path);
                 is_in_cairn_folder(path) &&
                 (name == "prolog" || name == "epilog" || name == "periodic")) {
@@ -145,6 +148,7 @@ class Doctor {
         }
         if (const std::string folders = site_.value("PluginDir");
             !folders.empty() && std::ranges::none_of(split(folders, ':'), [](std::string_view one) {
+                const Awaiting step{std::string{one}};
                 return exists(path_in(one, "select_linear.so"));
             })) {
             fault("PluginDir lacks the folder of Slurm's own plugins",
@@ -160,6 +164,7 @@ class Doctor {
         const std::vector<uid_t> owners{slurm_user == nullptr ? 0 : slurm_user->pw_uid};
         std::set<std::string> told;
         for (const std::string& path : guarded_paths(site_)) {
+            const Awaiting step{path};
             try {
                 if (exists(path)) {
                     trusted_path(absolute_path_of(path), owners);
@@ -203,16 +208,13 @@ class Doctor {
 
     void configuration() {
         begin("configuration");
-        const Transcript reading =
-            run_isolated(patience_with_files, [&](const Send&) { read_sections(); });
-        if (reading.timed_out) {
-            fault(fmt::format("no answer within {} from a file that {} names",
-                              format_duration(patience_with_files), site_.cairn_conf),
-                  "mend or unmount its file system");
-            return;
-        }
-        if (reading.fault) {
-            fault(*reading.fault, "mend that line; `man cairn.conf` lists the keys");
+        try {
+            if (!site_.config_fault.empty()) {
+                throw Error{site_.config_fault};
+            }
+            read_sections();
+        } catch (const Error& error) {
+            fault(error.what(), "mend that line; `man cairn.conf` lists the keys");
             return;
         }
         Words names;
@@ -313,6 +315,7 @@ class Doctor {
 
     /// A line that names a file in a folder called cairn must name this installation's.
     void require_own(const SlurmLine& line, const std::string& path, const std::string& folder) {
+        const Awaiting step{path};
         const std::string place = line.place();
         const std::string own = path_in(folder, last_part(path));
         if (!exists(path)) {
@@ -374,9 +377,7 @@ class Doctor {
 
     /// Those that no part's self-test reads.
     void read_sections() const {
-        if (!site_.config_fault.empty()) {
-            throw Error{site_.config_fault};
-        }
+        const Awaiting step{fmt::format("a file that {} names", site_.cairn_conf)};
         modules::site_settings(site_.config);
         placement::read_settings(site_.config);
         image::configured_store(site_.config);

@@ -12,6 +12,7 @@
 #include "common/installation.hpp"
 #include "common/paths.hpp"
 #include "common/text.hpp"
+#include "setup/watch.hpp"
 
 namespace cairn::setup {
 namespace {
@@ -24,6 +25,7 @@ void check_conf_option(const Site& site, const SlurmLine& line, Faults& faults) 
     for (const std::string_view word : split_words(line.text)) {
         path = word.starts_with("conf=") ? word.substr(5) : path;
     }
+    const Awaiting step{path};
     if (std::error_code absent;
         exists(site.cairn_conf) && !std::filesystem::equivalent(path, site.cairn_conf, absent)) {
         faults.push_back(

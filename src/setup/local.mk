@@ -8,7 +8,7 @@ src_setup_libsetup_la_SOURCES = \
 	src/setup/parts.cpp src/setup/parts.hpp \
 	src/setup/removal.cpp src/setup/removal.hpp \
 	src/setup/site.cpp src/setup/site.hpp \
-	src/setup/this_site.cpp src/setup/this_site.hpp
+	src/setup/watch.cpp src/setup/watch.hpp
 
 pkglibexec_PROGRAMS += cairn-doctor cairn-setup
 cairn_doctor_SOURCES = src/cli/doctor.cpp

@@ -9,17 +9,43 @@
 #include "common/paths.hpp"
 #include "common/text.hpp"
 #include "setup/calls.hpp"
+#include "setup/watch.hpp"
 
 namespace cairn::setup {
 namespace {
 
 using Kind = Need::Kind;
 
-bool has_file(const Part& part, const std::string& path) {
-    return std::ranges::any_of(part.files, [&](const std::string& file) {
-        // Slurm and PAM find a plugin without a folder in folders of their own.
-        return (file.ends_with(".so") && path == last_part(file)) || is_same_path(path, file);
+/// Whether the line loads one of the part's plugins, or names a link to one of its programs.
+bool has_file_of(const SlurmLine& line, const Part& part) {
+    Words named;
+    for (const std::string_view word : split_words(line.text)) {
+        if (word.ends_with(".so")) {
+            named.emplace_back(word);
+        }
+    }
+    // Other paths are not looked up, since they may lie on a server that hangs.
+    if (const std::string key = to_lower(line.key()); key == "required" || key == "optional" ||
+                                                      key.ends_with("prog") ||
+                                                      key.ends_with("program")) {
+        named.push_back(line.value());
+    }
+    return std::ranges::any_of(named, [&](const std::string& path) {
+        const Awaiting step{path};
+        return std::ranges::any_of(part.files, [&](const std::string& file) {
+            // Slurm and PAM find a plugin without a folder in folders of their own.
+            return (file.ends_with(".so") && path == last_part(file)) || is_same_path(path, file);
+        });
     });
+}
+
+std::vector<SlurmLine> all_lines(const Site& site) {
+    std::vector<SlurmLine> lines = site.slurm;
+    std::ranges::copy(site.plugstack, std::back_inserter(lines));
+    for (const auto& service : site.pam) {
+        std::ranges::copy(service.second, std::back_inserter(lines));
+    }
+    return lines;
 }
 
 /// The part's heading in cairn.conf, if a hook would go on acting on it without the part's files.
@@ -65,13 +91,16 @@ std::vector<Edit> lines_in_the_way(const Site& site, const std::vector<Part>& pa
             return !all && line.value().find('/') == std::string::npos &&
                    exists(path_in(installation().plugins, line.value()));
         });
-    for (const NamedCode& code : site.named_code()) {
-        if (std::ranges::any_of(parts,
-                                [&](const Part& part) { return has_file(part, code.path); })) {
-            add(code.line);
+    const std::vector<Program> programs = programs_of(parts, all);
+    for (const SlurmLine& line : all_lines(site)) {
+        // So that a file of very many lines does not pass for one that hangs.
+        const Awaiting step{line.place()};
+        if (std::ranges::any_of(parts, [&](const Part& part) { return has_file_of(line, part); }) ||
+            std::ranges::any_of(programs,
+                                [&](const Program& one) { return calls(line.text, one); })) {
+            add(line);
         }
     }
-    const std::vector<Program> programs = programs_of(parts, all);
     for (const SlurmLine& hook : site.hooks()) {
         for (const Program& program : programs) {
             if (const auto call = find_call(program, hook.value())) {

@@ -9,8 +9,10 @@
 #include "common/file.hpp"
 #include "common/installation.hpp"
 #include "common/paths.hpp"
+#include "common/surroundings.hpp"
 #include "common/text.hpp"
 #include "setup/calls.hpp"
+#include "setup/watch.hpp"
 
 namespace cairn::setup {
 namespace {
@@ -21,11 +23,6 @@ bool lists(std::string_view list, std::string_view item) {
     return std::ranges::any_of(split(list, ','), [&](std::string_view one) {
         return equal_ignoring_case(one.substr(one.starts_with(type) ? type.size() : 0), item);
     });
-}
-
-bool is_hook(std::string_view key) {
-    return key == "healthcheckprogram" || key.find("prolog") != key.npos ||
-           key.find("epilog") != key.npos;
 }
 
 bool is_copy(const std::string& name) {
@@ -48,6 +45,11 @@ std::optional<std::string> pam_include(const SlurmLine& line) {
     return std::nullopt;
 }
 
+std::vector<SlurmLine> read_lines(const std::string& path, const SlurmReading& reading) {
+    const Awaiting step{path + " or a file that it includes"};
+    return read_slurm_lines(path, reading);
+}
+
 bool mentions_pam_chos(const std::string& path) {
     try {
         return read_file(path).find("pam_chos.so") != std::string::npos;
@@ -63,6 +65,7 @@ void read_pam(Site& site) {
         const std::string name = std::move(names.back());
         names.pop_back();
         const std::string path = name.starts_with('/') ? name : path_in(site.pam_folder, name);
+        const Awaiting step{path};
         if (std::error_code unreadable; !std::filesystem::is_regular_file(path, unreadable) ||
                                         !site.pam.try_emplace(name).second) {
             continue;
@@ -112,28 +115,39 @@ bool shares_nodes(std::string_view parameter) {
     return unit == "cr_cpu" || unit == "cr_core" || unit == "cr_socket";
 }
 
+Site Site::read(const std::string& pam_folder) {
+    for (const std::string& named : {environment_value("SLURM_CONF"), pam_folder}) {
+        if (const Awaiting step{named}; !named.empty() && !exists(named)) {
+            throw UsageError{"there is no " + named};
+        }
+    }
+    std::string slurm_conf = slurm_conf_path();
+    const Awaiting step{slurm_conf + " or cairn.conf"};
+    // That is where slurmd keeps what it fetched from the controller.
+    if (constexpr const char* fetched = "/run/slurm/conf/slurm.conf";
+        std::getenv("SLURM_CONF") == nullptr && !exists(slurm_conf) && exists(fetched)) {
+        slurm_conf = fetched;
+    }
+    return read(slurm_conf, Config::default_path(), pam_folder.empty() ? "/etc/pam.d" : pam_folder);
+}
+
 Site Site::read(const std::string& slurm_conf, const std::string& cairn_conf,
-                const std::string& pam_folder,
-                const std::function<void(const std::string&)>& on_reading) {
-    const std::string or_included = " or a file that it includes";
+                const std::string& pam_folder) {
     Site site{.slurm_conf = slurm_conf, .pam_folder = pam_folder, .cairn_conf = cairn_conf};
-    on_reading(slurm_conf + or_included);
     SlurmIncludes includes;
-    site.slurm = slurm_settings(read_slurm_lines(site.slurm_conf, {.includes = &includes}));
+    site.slurm = slurm_settings(read_lines(site.slurm_conf, {.includes = &includes}));
     site.missing_includes = std::move(includes.in_vain);
     site.slurm_files = std::move(includes.files);
     const std::string named = site.value("PlugStackConfig");
     site.plugstack_conf =
         named.empty() ? path_in(parent_folder(site.slurm_conf), "plugstack.conf") : named;
-    on_reading(site.plugstack_conf + or_included);
     SlurmIncludes stacks;
-    site.plugstack = read_slurm_lines(site.plugstack_conf,
-                                      {.backslashes = Backslashes::are_text, .includes = &stacks});
+    site.plugstack = read_lines(site.plugstack_conf,
+                                {.backslashes = Backslashes::are_text, .includes = &stacks});
     site.plugstack_files = std::move(stacks.files);
-    on_reading(pam_folder + or_included);
     read_pam(site);
-    on_reading(cairn_conf);
     try {
+        const Awaiting step{cairn_conf};
         site.config = Config::load(site.cairn_conf);
     } catch (const Error& error) {
         site.config_fault = error.what();
@@ -153,32 +167,11 @@ std::string Site::value(std::string_view key) const {
 std::vector<SlurmLine> Site::hooks() const {
     std::vector<SlurmLine> found;
     std::ranges::copy_if(slurm, std::back_inserter(found), [](const SlurmLine& line) {
-        return line.value().starts_with('/') && is_hook(to_lower(line.key()));
-    });
-    return found;
-}
-
-std::vector<NamedCode> Site::named_code() const {
-    std::vector<NamedCode> found;
-    for (const SlurmLine& line : slurm) {
         const std::string key = to_lower(line.key());
-        if (is_hook(key) || key.ends_with("prog") || key.ends_with("program")) {
-            found.push_back({line, line.value()});
-        }
-    }
-    const auto add_words = [&](const std::vector<SlurmLine>& lines) {
-        for (const SlurmLine& line : lines) {
-            for (const std::string_view word : split_words(line.text)) {
-                if (word.starts_with('/') || word.ends_with(".so")) {
-                    found.push_back({line, std::string{word}});
-                }
-            }
-        }
-    };
-    add_words(plugstack);
-    for (const auto& service : pam) {
-        add_words(service.second);
-    }
+        return line.value().starts_with('/') &&
+               (key == "healthcheckprogram" || key.find("prolog") != std::string::npos ||
+                key.find("epilog") != std::string::npos);
+    });
     return found;
 }
 
@@ -205,6 +198,7 @@ bool Site::meets(const Need& need) const {
             return std::ranges::none_of(split(now, ','), shares_nodes);
         case Need::Kind::plugin_folder:
             return std::ranges::any_of(split(now, ':'), [](std::string_view one) {
+                const Awaiting step{std::string{one}};
                 return is_same_path(without_trailing_slashes(std::string{one}),
                                     installation().plugins);
             });

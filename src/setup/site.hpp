@@ -2,8 +2,6 @@
 // The site's slurm.conf, plugstack.conf, PAM files and cairn.conf, as they are.
 #pragma once
 
-#include <chrono>
-#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -14,14 +12,6 @@
 #include "setup/parts.hpp"
 
 namespace cairn::setup {
-
-constexpr std::chrono::seconds patience_with_files{10};
-
-/// A word that may name a program or a plugin, by its path or its bare name.
-struct NamedCode {
-    const SlurmLine& line;
-    std::string path;
-};
 
 struct Site {
     std::string slurm_conf;
@@ -44,18 +34,16 @@ struct Site {
     Config config;
     std::string config_fault;
 
-    /// `on_reading` is told of each group of files before it is read.
+    /// Without a folder, PAM's usual one.
+    static Site read(const std::string& pam_folder);
     static Site read(const std::string& slurm_conf, const std::string& cairn_conf,
-                     const std::string& pam_folder,
-                     const std::function<void(const std::string&)>& on_reading);
+                     const std::string& pam_folder);
 
     /// The line that counts, or null.
     [[nodiscard]] const SlurmLine* setting(std::string_view key) const;
     [[nodiscard]] std::string value(std::string_view key) const;
     /// The settings that name a prolog, an epilog or the health check.
     [[nodiscard]] std::vector<SlurmLine> hooks() const;
-    /// Those, slurm.conf's other programs, and what plugstack.conf and PAM's services name.
-    [[nodiscard]] std::vector<NamedCode> named_code() const;
     /// The line of plugstack.conf for a plugin of this name, in whatever folder; or null.
     [[nodiscard]] const SlurmLine* spank(const std::string& plugin) const;
 

@@ -227,52 +227,65 @@ restart() {
     has "a PAM service is passed over: pam/binary"
 }
 
-@test "a plugin's bare name is in the way, as is a program under any of Slurm's keys" {
+@test "a line is in the way wherever it names a part's program, or a plugin by its bare name" {
     mkdir pam
     export SLURM_CONF=$PWD/slurm.conf
-    ln -s "$CAIRN_PREFIX/bin/nhc" other-name
-    printf '%s\n' "UnkillableStepProgram=$PWD/other-name" "MailProg=$CAIRN_PREFIX/bin/nhc" >slurm.conf
-    echo 'session required pam_chos.so' >pam/login
-    run -1 cairn setup --remove check chos-login --pam-dir pam
-    for text in slurm.conf:1 slurm.conf:2 pam/login:1; do has "$text"; done
+    bin=$CAIRN_PREFIX/bin
+    ln -s "$bin/nhc" other-name
+    while IFS='|' read -r part file line; do
+        truncate -s0 slurm.conf pam/login
+        echo "$line" >"$file"
+        run -1 cairn setup --remove ${part:+"$part"} --pam-dir pam
+        has "$file:1: $line"
+        run -0 cairn setup --remove sync --pam-dir pam
+    done <<END
+check|slurm.conf|UnkillableStepProgram=$PWD/other-name
+check|slurm.conf|RebootProgram="$bin/nhc -a"
+check|slurm.conf|JobCompLoc=$bin/nhc
+chos|slurm.conf|InteractiveStepOptions="--interactive --pty $bin/chos sl5"
+|slurm.conf|ResumeProgram=$bin/cairn
+check|pam/login|account required pam_exec.so $bin/cairn check
+chos-login|pam/login|session required pam_chos.so
+END
 }
 
 @test "a dead mount stops setup and doctor only if they need it, and is then named" {
     need_root
     [[ -w /dev/fuse ]] || skip "needs /dev/fuse"
-    mkdir real dead pam
-    for name in state include prolog call plugins spank policy; do mkdir $name && touch $name/slurm.conf; done
-    echo "StateSaveLocation=$PWD/dead/state" >state/slurm.conf
-    echo "Include $PWD/dead/nodes.conf" >include/slurm.conf
-    echo "Prolog=$PWD/dead/prolog" >prolog/slurm.conf
-    echo "Epilog=$PWD/mine" >call/slurm.conf
-    echo "$PWD/dead/bin/nhc" >mine
-    echo "PluginDir=/slurm:$PWD/dead/lib" >plugins/slurm.conf
-    echo "optional $PWD/dead/x11.so" >spank/plugstack.conf
-    echo SchedulerType=sched/cairn >policy/slurm.conf
-    printf '[sched]\npolicy = %s\n' "$PWD/dead/policy.lua" >policy/cairn.conf
+    mkdir real dead
+    dead=$PWD/dead
+    ln -s "$dead/x11.so" link.so
+    echo "$dead/bin/nhc" >mine
+    # A name, the command, a file and its line, and what gives no answer.
+    cat >cases <<END
+state|setup --remove|slurm.conf|StateSaveLocation=$dead/state|
+argument|setup --remove|pam/login|session optional pam_exec.so /bin/true $dead/log|
+include|setup --remove|slurm.conf|Include $dead/nodes.conf|$PWD/include/slurm.conf or a file that it includes
+prolog|setup --remove|slurm.conf|Prolog=$dead/prolog|$dead/prolog
+call|setup --remove|slurm.conf|Epilog=$PWD/mine|$dead/bin/nhc
+plugins|setup --remove|slurm.conf|PluginDir=/slurm:$dead/lib|$dead/lib
+link|setup --remove|plugstack.conf|optional $PWD/link.so|$PWD/link.so
+spank|doctor|plugstack.conf|optional $dead/x11.so|$dead/x11.so
+conf|doctor|plugstack.conf|required $lib/spank_chos.so conf=$dead/cairn.conf|$dead/cairn.conf
+END
+    while IFS='|' read -r name _ file line _; do
+        mkdir -p "$name/pam" && touch "$name"/{slurm,cairn}.conf && echo "$line" >"$name/$file"
+    done <cases
     # shellcheck disable=SC2016  # For the inner shell.
     timeout 120 unshare --mount --net --pid --fork --kill-child bash -c 'bindfs -f real dead & server=$!
         until grep -q "$PWD/dead" /proc/mounts; do sleep 0.05; done
         kill -STOP $server
-        ask() { SLURM_CONF=$PWD/$1/slurm.conf cairn "${@:2}" --pam-dir pam >"$1/said" 2>&1; echo "status $?" >>"$1/said"; }
-        for name in state include prolog call plugins spank; do ask $name setup --remove & asked+=($!); done
-        ask policy doctor
+        while IFS="|" read -r name command _; do
+            { SLURM_CONF=$PWD/$name/slurm.conf cairn $command --pam-dir $name/pam; echo "status $?"; } &>$name/said &
+            asked+=($!)
+        done <cases
         wait "${asked[@]}"
         kill -KILL $server'
-    equal "$(cat state/said)" "status 0"
-    while read -r name text; do
-        run -0 cat "$name/said"
-        has "no answer within 10 s from $text"
-        has "status 1"
-    done <<END
-include $PWD/include/slurm.conf or a file that it includes
-prolog $PWD/dead/prolog, which $PWD/prolog/slurm.conf:1 names
-call $PWD/mine, which $PWD/call/slurm.conf:1 names, or what it calls
-plugins $PWD/dead/lib, which PluginDir names
-spank $PWD/dead/x11.so, which $PWD/spank/plugstack.conf:1 names
-policy a file that $PWD/policy/cairn.conf names
-END
+    while IFS='|' read -r name command _ _ what; do
+        expected="cairn ${command% *}: no answer within 10 s from $what; mend or unmount its file system"$'\nstatus 1'
+        [[ -n $what ]] || expected="status 0"
+        equal "$(cat "$name/said")" "$expected"
+    done <cases
 }
 
 @test "the lines of setup make a plain Slurm run those parts, and doctor follows" {

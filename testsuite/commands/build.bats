@@ -56,8 +56,8 @@ setup() { cd "$BATS_TEST_TMPDIR" || return; }
 
 @test "no script with pipefail pipes into a reader that leaves early, which fails now and then" {
     cd "$top"
-    run -0 grep -rlE '^set -[a-z]*o pipefail' contribs etc testsuite
-    run -1 grep -nE '(^|[^|])\| *(head|grep -[a-zA-Z]*[qm])' "${lines[@]}" contribs/setup.sh
+    run -0 grep -rlE '^ *set -[a-z]*o pipefail' contribs etc testsuite
+    run -1 grep -lPz '[^|]\|\s*(head\b|grep( +-\w+)* +(-\w*[qm]|--quiet|--max-count))' "${lines[@]}" contribs/setup.sh
 }
 
 @test "every link in the manual leads to a file and a heading that are there" {

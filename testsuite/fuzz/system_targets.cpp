@@ -194,8 +194,8 @@ void read_setup_lines(Text text) {
     std::ranges::replace(local, '/', '_');
     as_folder("site/plugstack.conf", local);
     const std::string folder = as_folder("site/pam/sshd", local) + "/site";
-    const auto site = setup::Site::read(folder + "/slurm.conf", folder + "/cairn.conf",
-                                        folder + "/pam", [](const std::string&) {});
+    const auto site =
+        setup::Site::read(folder + "/slurm.conf", folder + "/cairn.conf", folder + "/pam");
     plugstack_faults(site);
     pam_faults(site);
 }
