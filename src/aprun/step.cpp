@@ -69,10 +69,8 @@ void read_memory(Job& job, const std::string& hosts) {
     if (per_node == 0 && per_cpu == 0) {
         const std::string table = output_of(
             {"sinfo", "--noheader", "--all", "--Node", "--nodes=" + hosts, "-o", "%N %m"});
-        for (const auto line : split(table, '\n')) {
-            if (const auto words = split_words(line); words.size() == 2) {
-                installed.emplace(words[0], parse_integer<std::uint64_t>(words[1]).value_or(0));
-            }
+        for (const auto& [node, memory] : listed_pairs(table)) {
+            installed.emplace(node, parse_integer<std::uint64_t>(memory).value_or(0));
         }
     }
     for (auto& node : job.nodes) {
@@ -82,27 +80,10 @@ void read_memory(Job& job, const std::string& hosts) {
 
 /// Signals the tasks of the step that process `srun` of this host runs. False if there is none.
 bool signal_step(const Job& job, pid_t srun, int number) {
-    const std::string host = own_host_name();
-    const std::string_view short_host = split(host, '.').front();
     const auto steps = run_process({.argv = {"scontrol", "--oneliner", "show", "step", job.id}});
-    for (const auto line : split(steps.output, '\n')) {
-        constexpr std::string_view id_key = "StepId=";
-        constexpr std::string_view srun_key = "SrunHost:Pid=";
-        const auto words = split_words(line);
-        for (const auto word : words) {
-            if (!word.starts_with(srun_key) || !words.front().starts_with(id_key)) {
-                continue;
-            }
-            const auto parts = split(word.substr(srun_key.size()), ':');
-            if (split(parts.front(), '.').front() == short_host &&
-                parts.back() == std::to_string(srun)) {
-                return run_process({.argv = {"scancel", fmt::format("--signal={}", number),
-                                             std::string{words.front().substr(id_key.size())}}})
-                    .succeeded();
-            }
-        }
-    }
-    return false;
+    const auto step = step_of_srun(steps.output, own_host_name(), srun);
+    return step && run_process({.argv = {"scancel", fmt::format("--signal={}", number), *step}})
+                       .succeeded();
 }
 
 void pass_on(const Signals::Arrival& arrival, const Job& job, pid_t srun) {
@@ -118,6 +99,25 @@ void pass_on(const Signals::Arrival& arrival, const Job& job, pid_t srun) {
 }
 
 }  // namespace
+
+std::optional<std::string> step_of_srun(std::string_view steps, std::string_view host, pid_t srun) {
+    constexpr std::string_view id_key = "StepId=";
+    constexpr std::string_view srun_key = "SrunHost:Pid=";
+    for (const auto line : split(steps, '\n')) {
+        const auto words = split_words(line);
+        for (const auto word : words) {
+            if (!word.starts_with(srun_key) || !words.front().starts_with(id_key)) {
+                continue;
+            }
+            const auto parts = split(word.substr(srun_key.size()), ':');
+            if (split(parts.front(), '.').front() == split(host, '.').front() &&
+                parts.back() == std::to_string(srun)) {
+                return std::string{words.front().substr(id_key.size())};
+            }
+        }
+    }
+    return std::nullopt;
+}
 
 std::optional<Job> current_job(const Options& options) {
     Job job{.id = environment_value("SLURM_JOB_ID")};

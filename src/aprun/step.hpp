@@ -10,6 +10,9 @@ namespace cairn::aprun {
 /// From the environment and Slurm's commands. Nothing outside a job.
 std::optional<Job> current_job(const Options& options);
 
+/// The id of the step that process `srun` of `host` runs, in `scontrol --oneliner show step`.
+std::optional<std::string> step_of_srun(std::string_view steps, std::string_view host, pid_t srun);
+
 /// Runs the srun command, passes signals on to its tasks, and returns its status.
 int run_step(const std::vector<std::string>& command, const Job& job, const Edge& edge);
 

@@ -142,11 +142,10 @@ std::map<std::string, std::string> busy_nodes() {
         throw Error{"cannot tell which nodes are busy: squeue " + result.describe()};
     }
     std::map<std::string, std::string> busy;
-    for (const std::string_view line : split(result.output, '\n')) {
-        const auto words = split_words(line);
-        if (words.size() == 2 && words[0] != environment_value("SLURM_JOB_ID")) {
-            for (const std::string& node : names_in(std::string{words[1]})) {
-                busy.emplace(node, words[0]);
+    for (const auto& [job, nodes] : listed_pairs(result.output)) {
+        if (job != environment_value("SLURM_JOB_ID")) {
+            for (const std::string& node : names_in(nodes)) {
+                busy.emplace(node, job);
             }
         }
     }

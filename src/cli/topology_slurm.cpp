@@ -6,6 +6,7 @@
 #include "common/error.hpp"
 #include "common/json.hpp"
 #include "common/process.hpp"
+#include "common/slurm_files.hpp"
 #include "common/text.hpp"
 #include "placement/hosts.hpp"
 #include "placement/spans.hpp"
@@ -36,12 +37,9 @@ std::vector<Job> find_jobs(const std::string& id) {
     std::vector<std::string> argv{"squeue", "--noheader", "--all", "--format=%i %N",
                                   id.empty() ? "--states=running" : "--states=all"};
     argv.push_back(id.empty() ? "--sort=i" : "--jobs=" + id);
-    const std::string listing = ask(argv);
     std::vector<Job> jobs;
-    for (const std::string_view line : split(listing, '\n')) {
-        if (const auto words = split_words(line); words.size() == 2) {
-            jobs.push_back({std::string{words[0]}, std::string{words[1]}});
-        }
+    for (const auto& [job, hosts] : listed_pairs(ask(argv))) {
+        jobs.push_back({job, hosts});
     }
     if (jobs.empty() && !id.empty()) {
         throw Error{fmt::format("job {} has no nodes", quote(id))};

@@ -199,6 +199,16 @@ std::vector<SlurmLine> running_settings(std::string_view listing) {
     return settings;
 }
 
+std::vector<std::pair<std::string, std::string>> listed_pairs(std::string_view listing) {
+    std::vector<std::pair<std::string, std::string>> pairs;
+    for (const std::string_view line : split(listing, '\n')) {
+        if (const auto words = split_words(line); words.size() == 2) {
+            pairs.emplace_back(words[0], words[1]);
+        }
+    }
+    return pairs;
+}
+
 const SlurmLine* last_setting(const std::vector<SlurmLine>& settings, std::string_view key) {
     const auto found = std::find_if(settings.rbegin(), settings.rend(), [&](const SlurmLine& one) {
         return equal_ignoring_case(one.key(), key);

@@ -5,6 +5,7 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "common/error.hpp"
@@ -72,6 +73,9 @@ std::string slurm_escape(std::string_view text);
 /// From what `scontrol show config` prints. Newer versions number some keys; "Prolog[0]" is given
 /// as "Prolog". What is "(null)" has an empty value.
 std::vector<SlurmLine> running_settings(std::string_view listing);
+
+/// From what squeue or sinfo prints in a format of two fields. Other lines are passed over.
+std::vector<std::pair<std::string, std::string>> listed_pairs(std::string_view listing);
 
 /// The one that counts, or null.
 const SlurmLine* last_setting(const std::vector<SlurmLine>& settings, std::string_view key);

@@ -16,6 +16,7 @@
 #include "common/process.hpp"
 #include "common/text.hpp"
 #include "image/sources/input.hpp"
+#include "provision/comps.hpp"
 #include "provision/tree_swap.hpp"
 
 namespace cairn::provision {
@@ -120,12 +121,7 @@ std::string merged_groups(const inventory::Attributes& files) {
         const image::Slice whole = image::Slice::of_file(file.second);
         const std::string text = image::read_text(image::decompressed(whole.input(), file.second),
                                                   16 * default_read_limit, file.second);
-        const auto start = text.find("<comps>");
-        const auto end = text.rfind("</comps>");
-        if (start == std::string::npos || end == std::string::npos || end < start) {
-            throw Error{file.second + " is no file of package groups"};
-        }
-        merged += text.substr(start, end - start).substr(std::string_view{"<comps>"}.size());
+        merged += groups_in(text, file.second);
     }
     return merged + "</comps>\n";
 }

@@ -65,7 +65,8 @@ slurm_nodes_LDADD = $(CHECK_LIBS)
 
 if LIBRPM
 pkglibexec_PROGRAMS += cairn-dist
-cairn_dist_SOURCES = src/cli/dist.cpp src/provision/distribution.cpp src/provision/distribution.hpp
+cairn_dist_SOURCES = src/cli/dist.cpp src/provision/comps.hpp \
+	src/provision/distribution.cpp src/provision/distribution.hpp
 cairn_dist_LDADD = src/cli/libcli.la $(PROVISION_LIBS) $(RPM_LIBS)
 endif
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <sys/stat.h>
 
+#include "aprun/step.hpp"
 #include "common/error.hpp"
 #include "common/paths.hpp"
 #include "common/slurm_files.hpp"
@@ -13,6 +14,7 @@
 #include "health/node.hpp"
 #include "health/server_address.hpp"
 #include "health/shell/callbacks.hpp"
+#include "health/shell/site.hpp"
 #include "health/site/plugin_result.hpp"
 #include "image/sources/install.hpp"
 #include "image/sources/script.hpp"
@@ -22,6 +24,7 @@
 #include "modules/state/value_stack.hpp"
 #include "modules/tcl/arguments.hpp"
 #include "placement/spans.hpp"
+#include "provision/comps.hpp"
 #include "setup/calls.hpp"
 #include "setup/lines.hpp"
 #include "support.hpp"
@@ -219,6 +222,17 @@ void read_small_formats(Text text) {
               [&] { require(image::settle_rpm_headers(text, 7).size() == text.size()); }});
 }
 
+/// As NHC's sysconfig file, a listing of jobs or of steps, and a file of package groups.
+void read_listings(Text text) {
+    for (const auto& [first, second] : listed_pairs(text)) {
+        require(!first.empty() && !second.empty());
+    }
+    aprun::step_of_srun(text, "login.example.org", 7);
+    Scope scope;
+    try_each({[&] { take_assignments(text, "f", scope); },
+              [&] { require(provision::groups_in(text, "f").size() < text.size()); }});
+}
+
 }  // namespace
 
 Targets system_targets() {
@@ -228,6 +242,10 @@ Targets system_targets() {
          {read_small_formats,
           "\x8e\xad\xe8\x01\0\0\0\0\0\0\0\1\0\0\0\4\0\0\3\xf0\0\0\0\4\0\0\0\0\0\0\0\1time"
           "#!/bin/sh -e\r\nexit\n/nonexistent/cairn check -d , --mode load 1.02 [::1]:7"s}},
+        {"listings",
+         {read_listings,
+          "A=1\r\nexport B=\"$A ${A}\" # c\n12 n[1-2]\nStepId=3.0 SrunHost:Pid=login:7\n"
+          "<comps><group/></comps>\n"}},
         {"site-check", {read_site_check, "check|2|check_a|b|xA=1|-B=2"}},
         {"module-texts",
          {read_module_texts, "v\0P=/a\0-\0v\0P=/b:/a:/c\0f\0g=g() { x; }\0c\0g=complete -F g\0"s}},

@@ -110,6 +110,16 @@ std::string usual_sysconfig(const std::string& name) {
     return (red_hat ? "/etc/sysconfig/" : "/etc/default/") + name;
 }
 
+std::string take_assignments(std::string_view text, const std::string& file, Scope& scope) {
+    std::string code;
+    bool is_code = false;
+    for (const std::string_view line : split_lines(text, file)) {
+        is_code = line.ends_with('\\') || !take_plain_line(line, scope) || is_code;
+        (code += line) += '\n';
+    }
+    return is_code ? code : "";
+}
+
 void read_sysconfig(Site& site, bool must_exist) {
     try {
         const auto text = examine_in_time(site.sysconfig, [&] {
@@ -124,12 +134,8 @@ void read_sysconfig(Site& site, bool must_exist) {
             return;
         }
         Scope plain = site.scope;
-        std::string code;
-        bool is_code = false;
-        for (const std::string_view line : split_lines(*text, site.sysconfig)) {
-            is_code = line.ends_with('\\') || !take_plain_line(line, plain) || is_code;
-            (code += line) += '\n';
-        }
+        const std::string code = take_assignments(*text, site.sysconfig, plain);
+        const bool is_code = !code.empty();
         if (is_code) {
             site.code = code;
             site.faults = find_syntax_errors({{{site.sysconfig}, code}});

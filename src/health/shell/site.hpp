@@ -17,6 +17,10 @@ Scope inherited_scope();
 /// /etc/default/NAME on Debian, else /etc/sysconfig/NAME.
 std::string usual_sysconfig(const std::string& name);
 
+/// Adds a sysconfig file's plain assignments. Returns its text as bash is to run it, if it has
+/// more.
+std::string take_assignments(std::string_view text, const std::string& file, Scope& scope);
+
 /// Adds the variables of `site.sysconfig`. Plain assignments need no bash.
 void read_sysconfig(Site& site, bool must_exist = false);
 
