@@ -37,6 +37,7 @@ teardown() {
     stop_cluster
     # bats shows this only for a test that failed.
     tail -n 25 "$scratch"/box/log/{slurmctld.log,apsched.out,nid*.log} "$scratch"/work/*.out 2>/dev/null || true
+    head -v -n 80 "$scratch"/work/out/sanitizer.* 2>/dev/null || true
     cd / && rm -rf "$scratch"
 }
 
