@@ -51,6 +51,10 @@ bool hand_over(const std::string& name, const std::string& text) noexcept {
 }
 
 std::optional<std::string> handed_over(const std::string& name) {
+    // The scheduler comes here without a lock, and Slurm 22.05 may be freeing StateSaveLocation.
+    if constexpr (!CAIRN_SLURM_24) {
+        return std::nullopt;
+    }
     if (!is_successor() && !own_names().contains(name)) {
         ::unlink(path_of(name).c_str());
         return std::nullopt;
