@@ -37,7 +37,7 @@ with_runtime() {
     cp "$(PATH=$PATH:/usr/sbin type -P "$1")" ../real
     install /dev/stdin "../bin/$1" <<END
 #!/bin/sh
-export ASAN_OPTIONS=detect_leaks=0:log_path=$PWD/out/sanitizer TSAN_OPTIONS=die_after_fork=0:exitcode=0:log_path=$PWD/out/sanitizer
+export ASAN_OPTIONS=detect_leaks=0:halt_on_error=0:log_path=$PWD/out/sanitizer TSAN_OPTIONS=die_after_fork=0:exitcode=0:log_path=$PWD/out/sanitizer
 exec setarch -R $start $scratch/real/$1 "\$@"
 END
 }
@@ -129,6 +129,13 @@ story() {
     grep -hE "(JobId=|job |\[)$(sed -n "s/^JobId=\([0-9]*\) .* Name=$1 .*/\1/p" ended | tail -n 1)\b" "$CAIRN_SANDBOX"/log/*.log | sort
 }
 
+# sanitizer_faults DIR: the reports that count. Slurm has races of its own, so without Cairn's code in
+# it, a report of TSan's does not, nor one of ASan's on what a reconfiguration has freed.
+sanitizer_faults() {
+    find "$1" -name 'sanitizer.*' -exec awk -v RS='==========+\n' \
+        '/cairn::|(cairn|spank_)[a-z_]*\.so/ || (/AddressSanitizer/ && !/ in free_slurm_conf /)' {} +
+}
+
 controller_kb() { inside awk '/^RssAnon/ { print $2 }' "/proc/$(cat "$CAIRN_SANDBOX/state/slurmctld.pid")/status"; }
 processes() { inside ps -e -o comm= | sort | xargs; }
 mounts() { inside sh -c 'cat /proc/[0-9]*/mountinfo 2>/dev/null' | cut -d' ' -f5 | sort -u; }
@@ -172,6 +179,7 @@ states() { sinfo --noheader --format='%D %T %E'; }
         echo "j$n ${state:-LOST} $(tail -n 1 "out/j$n.log" 2>/dev/null)"
     done >undone
     echo "# $total jobs in $SECONDS s; undone: $(cut -d' ' -f2 undone | sort | uniq -c | xargs); kB: $(xargs <memory)" >&3
+    find out -name 'sanitizer.*' -exec grep -h '^SUMMARY' {} + | sort | uniq -c | sed 's/^/#/' >&3
     grep -vE '^j[0-9]+ (NODE_FAIL|(FAILED|CANCELLED|TIMEOUT) .+)' undone >unexplained || true
     head -n 5 unexplained | while read -r name _; do story "$name"; done
     equal "$(cat unexplained)" ""
@@ -182,8 +190,7 @@ states() { sinfo --noheader --format='%D %T %E'; }
     eventually prints "$idle_processes" processes
     equal "$(mounts)" "$idle_mounts"
     equal "$(cat "$site"/roots/*/etc/motd | sort -u)" "$(cat "$site/config/const_files/Bar/compute/motd")"
-    # Slurm has races of its own, so TSan's reports count only if a plugin of Cairn's is in them.
-    run -1 grep -rE --include='sanitizer.*' 'AddressSanitizer|(cairn|spank_)[a-z_]*\.so' .
+    equal "$(sanitizer_faults out)" ""
     # The sanitizers hold on to freed memory. Else the last quarter may add a tenth to the highest before it.
     [[ -n ${CAIRN_SOAK_SANITIZE:-} ]] ||
         awk '{ kb[NR] = $1 } END { for (n = 1; n <= NR / 2; n++) most = kb[n] > most ? kb[n] : most; exit kb[NR] > 1.1 * most }' memory
