@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "common/file.hpp"
-#include "common/installation.hpp"
 #include "common/paths.hpp"
 #include "common/slurm_files.hpp"
 #include "common/text.hpp"
@@ -31,31 +30,6 @@ std::string text_of(const std::string& script) {
 }
 
 }  // namespace
-
-std::vector<Program> programs_of(const std::vector<Part>& parts, bool all) {
-    constexpr std::string_view prefix = "cairn-";
-    const std::string cairn = installation().bin + "/cairn";
-    std::vector<Program> programs;
-    if (all) {
-        programs.push_back({cairn});
-    }
-    for (const Part& part : parts) {
-        for (const std::string& file : part.files) {
-            if (!file.ends_with(".so")) {
-                programs.push_back({file});
-            }
-            if (const std::string name = last_part(file); name.starts_with(prefix)) {
-                programs.push_back({cairn, name.substr(prefix.size())});
-            }
-        }
-        for (const Need& need : part.needs) {
-            if (all && need.kind == Need::Kind::program) {
-                programs.push_back({need.values.front()});
-            }
-        }
-    }
-    return programs;
-}
 
 bool calls(std::string_view line, const Program& program) {
     if (line.find('/') == line.npos) {

@@ -5,10 +5,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "common/error.hpp"
-#include "setup/parts.hpp"
 
 namespace cairn::setup {
 
@@ -24,9 +22,6 @@ struct Call {
     /// Of an `exit` or `exec` above the call that is not indented, and so may end the script; or 0.
     int exit_line = 0;
 };
-
-/// With `all`, also those that several parts share: `cairn` and the hooks.
-std::vector<Program> programs_of(const std::vector<Part>& parts, bool all);
 
 /// By a full path, outside a comment.
 bool calls(std::string_view line, const Program& program);

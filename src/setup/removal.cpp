@@ -16,8 +16,8 @@ namespace {
 
 using Kind = Need::Kind;
 
-/// Whether the line loads one of the part's plugins, or names a link to one of its programs.
-bool has_file_of(const SlurmLine& line, const Part& part) {
+/// Whether the line loads one of these plugins, or names a link to one of these programs.
+bool names_one_of(const SlurmLine& line, const Words& files) {
     Words named;
     for (const std::string_view word : split_words(line.text)) {
         if (word.ends_with(".so")) {
@@ -32,7 +32,7 @@ bool has_file_of(const SlurmLine& line, const Part& part) {
     }
     return std::ranges::any_of(named, [&](const std::string& path) {
         const Awaiting step{path};
-        return std::ranges::any_of(part.files, [&](const std::string& file) {
+        return std::ranges::any_of(files, [&](const std::string& file) {
             // Slurm and PAM find a plugin without a folder in folders of their own.
             return (file.ends_with(".so") && path == last_part(file)) || is_same_path(path, file);
         });
@@ -46,6 +46,32 @@ std::vector<SlurmLine> all_lines(const Site& site) {
         std::ranges::copy(service.second, std::back_inserter(lines));
     }
     return lines;
+}
+
+/// With `all`, also those that several parts share: `cairn` and the hooks.
+std::vector<Program> programs_of(const std::vector<Part>& parts, bool all) {
+    constexpr std::string_view prefix = "cairn-";
+    const std::string cairn = installation().bin + "/cairn";
+    std::vector<Program> programs;
+    if (all) {
+        programs.push_back({cairn});
+    }
+    for (const Part& part : parts) {
+        for (const std::string& file : part.files) {
+            if (!file.ends_with(".so")) {
+                programs.push_back({file});
+            }
+            if (const std::string name = last_part(file); name.starts_with(prefix)) {
+                programs.push_back({cairn, name.substr(prefix.size())});
+            }
+        }
+        for (const Need& need : part.needs) {
+            if (all && need.kind == Kind::program) {
+                programs.push_back({need.values.front()});
+            }
+        }
+    }
+    return programs;
 }
 
 /// The part's heading in cairn.conf, if a hook would go on acting on it without the part's files.
@@ -91,13 +117,17 @@ std::vector<Edit> lines_in_the_way(const Site& site, const std::vector<Part>& pa
             return !all && line.value().find('/') == std::string::npos &&
                    exists(path_in(installation().plugins, line.value()));
         });
+    Words files;
+    for (const Part& part : parts) {
+        std::ranges::copy(part.files, std::back_inserter(files));
+    }
     const std::vector<Program> programs = programs_of(parts, all);
     for (const SlurmLine& line : all_lines(site)) {
         // So that a file of very many lines does not pass for one that hangs.
         const Awaiting step{line.place()};
-        if (std::ranges::any_of(parts, [&](const Part& part) { return has_file_of(line, part); }) ||
-            std::ranges::any_of(programs,
-                                [&](const Program& one) { return calls(line.text, one); })) {
+        if (names_one_of(line, files) || std::ranges::any_of(programs, [&](const Program& one) {
+                return calls(line.text, one);
+            })) {
             add(line);
         }
     }
